@@ -1,0 +1,35 @@
+"""What is learned, and how fast."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat
+
+from stream_lda.settings.section import Section
+
+
+class ModelSettings(Section):
+    n_topics: int = Field(100, ge=2, le=2000)
+    """The number of topics, and the length of every vector."""
+    max_words: int = Field(100_000, ge=100, le=2_000_000)
+    """The size of the vocabulary. When it is full, new words replace the stalest."""
+    batch_size: int = Field(2048, ge=1, le=100_000)
+    """Articles in a minibatch."""
+    max_wait_seconds: PositiveFloat = 600.0
+    """How long an article may wait for its minibatch to fill. It is scored at once regardless."""
+    total_samples: PositiveFloat = 1e6
+    """The corpus size that scikit-learn's update assumes. It sets the scale of a numeric
+    `topic_word_prior`, and nothing else."""
+    doc_topic_prior: PositiveFloat | Literal["auto"] = "auto"
+    """Alpha: higher spreads an article over more topics."""
+    topic_word_prior: PositiveFloat | Literal["auto"] = "auto"
+    """Eta: higher spreads a topic over more words."""
+    learning_decay: float = Field(0.7, gt=0.5, le=1.0)
+    """How fast the step shrinks towards its floor."""
+    learning_offset: float = Field(4.0, ge=1.0)
+    """Higher makes the first steps smaller."""
+    seeds: dict[str, tuple[str, ...]] = {}
+    """Topics that editors ask for: each name with its words."""
+    seed_confidence: float = Field(0.5, ge=0.0, le=1.0)
+    """How firmly a seeded topic is held to its words."""
+    random_state: int = Field(0, ge=0, lt=2**32)
+    """The seed of the model's random choices."""
