@@ -1,0 +1,99 @@
+"""Machine operations that numba does not expose, and the decorator of this package's kernels.
+
+Nothing here checks bounds: a buffer that is read must end with `PADDING`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Keys: TypeAlias = NDArray[np.uint64]
+Offsets: TypeAlias = NDArray[np.int64]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+BLOCK = 64
+PADDING = b" " * (BLOCK + 1)
+_INT64 = ir.IntType(64)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and run without the GIL."""
+    return cast(Function, njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile into the kernels that call it, without the cost of a Python entry point."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, njit(forceinline=True, error_model="numpy", **options)(function))
+
+
+def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(define))
+
+
+def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    address = builder.gep(array.data, [arguments[1]])
+    return builder.load(builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
+
+
+@_operation
+def eight_bytes(_: Any, data: Any, offset: Any) -> Any:
+    """data[offset : offset + 8] as one integer."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _load(context, builder, signature, arguments, _INT64)
+
+    return types.uint64(data, types.int64), generate
+
+
+@_operation
+def visible_bits(_: Any, data: Any, offset: Any) -> Any:
+    """Bit i is set if data[offset + i] is above the space character, for a `BLOCK` of bytes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), BLOCK)
+        block = _load(context, builder, signature, arguments, vector)
+        visible = builder.icmp_unsigned(">", block, ir.Constant(vector, [ord(" ")] * BLOCK))
+        return builder.bitcast(visible, _INT64)
+
+    return types.uint64(data, types.int64), generate
+
+
+@_operation
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest set bit; 64 if there is none."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.int64(types.uint64), generate
+
+
+@_operation
+def bit_count(_: Any, bits: Any) -> Any:
+    """The number of set bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+@_operation
+def folded_product(_: Any, left: Any, right: Any) -> Any:
+    """The two halves of the 128-bit product, xored: the mixing step of wyhash."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
+        high = builder.lshr(product, ir.Constant(wide, 64))
+        return builder.trunc(builder.xor(product, high), _INT64)
+
+    return types.uint64(types.uint64, types.uint64), generate

@@ -1,0 +1,90 @@
+"""What a word is: how text is cleaned before spaCy sees it, and what is kept of its tokens."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+
+MAX_WORD_LENGTH = 40
+MAX_CHUNK_LENGTH = 50
+"""A chunk is a run of text without a space. spaCy's time is quadratic in its length."""
+
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]"
+)
+_BLANK = re.compile("[\x00-\x08\x0e-\x1b™℠]")  # NFKC would turn ™ into letters of the word
+_APOSTROPHE = re.compile("[‘’ʼ´]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+# Accents and the vowel signs of Indic scripts belong to their word, but `\w` lacks them.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
+_LETTER = r"[^\W\d_]"
+_INNER = rf"(?:[^\W_]|[{_MARKS}])"
+_WORD = re.compile(
+    rf"""(?<!{_INNER})(?:
+        {_LETTER}{{1,2}} (?:\.{_LETTER}{{1,2}})+ (?!{_INNER})       # U.S, Ph.D
+      | {_LETTER}{{1,3}} & {_LETTER}{{1,2}} (?!{_INNER})            # AT&T
+      | (?:{_LETTER}'(?={_LETTER}{{3}}))?                           # O'Brien
+        {_LETTER}{_INNER}* (?:-\d{{1,3}}(?![.,]?{_INNER}))?         # G7, COVID-19
+    )""",
+    re.VERBOSE,
+)
+_ADDRESS = re.compile(r"://|\w@\w|\w\w\.(?:[a-z]{2,}|COM|EDU|GOV|NET|ORG)(?![\w'])")
+_DIGIT = re.compile(r"\d")
+_FIRST_IDEOGRAPH = "\u2e80"
+
+
+def clean(text: str) -> str:
+    """The plain spelling: NFKC, straight apostrophes and hyphens, and nothing invisible."""
+    text = _BLANK.sub(" ", text)
+    if text.isascii():
+        return text
+    text = _SURROGATE.sub("?", _APOSTROPHE.sub("'", _INVISIBLE.sub("", text)))
+    return unicodedata.normalize("NFKC", text).replace("\u2010", "-")
+
+
+def chunks(text: str) -> list[str]:
+    """Split cleaned text at spaces. An over-long chunk is cut into its words, unless it is junk."""
+    result = []
+    for chunk in text.split():
+        if len(chunk) <= MAX_CHUNK_LENGTH:
+            result.append(chunk)
+        elif not _DIGIT.search(chunk):
+            result.extend(spellings(chunk))
+    return result
+
+
+def spellings(token: str) -> list[str]:
+    """The words in a token, as written: no number, punctuation, URL or e-mail address."""
+    if token.isalpha():
+        found = [token]
+    else:
+        found = [] if _ADDRESS.search(token) else _WORD.findall(token)
+    return [word for word in found if len(word) <= MAX_WORD_LENGTH]
+
+
+def lower(word: str) -> str:
+    """Lower case, with the final period that tells "u.s." from "us" whether written or not."""
+    word = word.replace("İ", "i").lower()
+    return word + "." if "." in word else word
+
+
+class WordFilter:
+    """Turns tokens into words: lower-case, lemmatised if asked, and without stop words."""
+
+    def __init__(
+        self, stop_words: Iterable[str], lemma: Callable[[str], str] | None = None
+    ) -> None:
+        self.stop_words = frozenset(
+            lower(word) for entry in stop_words for word in spellings(clean(entry))
+        )
+        self._lemma = lemma
+
+    def __call__(self, token: str) -> list[str]:
+        found = [word for word in spellings(token) if self._keeps(lower(word))]
+        if self._lemma is None:
+            return [lower(word) for word in found]
+        lemmas = (lower(part) for word in found for part in spellings(self._lemma(word)))
+        return [word for word in lemmas if self._keeps(word)]
+
+    def _keeps(self, word: str) -> bool:
+        return (len(word) > 1 or word >= _FIRST_IDEOGRAPH) and word not in self.stop_words
