@@ -1,0 +1,133 @@
+"""A server run as a child process, with a temporary folder and a free loopback port."""
+
+import contextlib
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Self
+
+from stream_lda.errors import StreamLDAError
+
+HOST = "127.0.0.1"
+
+
+def free_port(limit: int = 65535) -> int:
+    """A loopback port, at most `limit`, that nothing is using at this moment."""
+    while True:
+        with socket.create_server((HOST, 0)) as listener:
+            if (port := int(listener.getsockname()[1])) <= limit:
+                return port
+
+
+def accepts_connections(port: int) -> bool:
+    with contextlib.suppress(OSError), socket.create_connection((HOST, port), timeout=1):
+        return True
+    return False
+
+
+class Server:
+    """Started on entering `with`; ended, and its folder removed, on leaving.
+
+    In between it may be stopped or killed and started again, on the same port and data.
+    """
+
+    name = "server"
+    start_seconds = 120.0
+    stop_seconds = 20.0
+
+    def __init__(self, port: int | None = None) -> None:
+        self.port = port or free_port()
+        self.directory = Path(tempfile.mkdtemp(prefix="stream-lda-"))
+        self.log = self.directory / "server.log"
+        self.environment: dict[str, str] | None = None
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def command(self) -> list[str]:
+        """Prepare what the server needs, and return its command line."""
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        return accepts_connections(self.port)
+
+    @property
+    def address(self) -> str:
+        return f"{HOST}:{self.port}"
+
+    @property
+    def pid(self) -> int:
+        if self.process is None:
+            raise RuntimeError(f"{self.name} has not been started")
+        return self.process.pid
+
+    @property
+    def running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def start(self) -> None:
+        """Return when the server answers."""
+        if self.running:
+            return
+        if accepts_connections(self.port):
+            raise StreamLDAError(f"cannot start {self.name}: port {self.port} is in use")
+        command = self.command()
+        with self.log.open("ab") as log:
+            # Its own session keeps Ctrl-C away from it, so that its owner decides the order.
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self.directory,
+                env=self.environment,
+                start_new_session=True,
+            )
+        deadline = time.monotonic() + self.start_seconds
+        while not self.is_ready():
+            self.check()
+            if time.monotonic() > deadline:
+                raise self.failure(f"did not answer within {self.start_seconds:.0f} s")
+            time.sleep(0.05)
+
+    def check(self) -> None:
+        """Raise, quoting the log, if the server has ended."""
+        if not self.running:
+            raise self.failure("has stopped")
+
+    def failure(self, what: str) -> StreamLDAError:
+        tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-15:])
+        return StreamLDAError(f"{self.name} {what}. The end of its log:\n{tail}")
+
+    def stop(self) -> None:
+        """Ask it to end, and insist after `stop_seconds`."""
+        if self.process is not None:
+            self.process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(self.stop_seconds)
+        self.kill()
+
+    def kill(self) -> None:
+        if self.process is not None:
+            self.process.kill()
+            self.process.wait()
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def close(self) -> None:
+        self.kill()
+        shutil.rmtree(self.directory, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
