@@ -1,0 +1,1 @@
+"""What the daemon shows of itself: metrics, probes and the HTTP server."""

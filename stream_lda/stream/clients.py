@@ -1,0 +1,146 @@
+"""kafka-python's clients, with every default that matters set on purpose."""
+
+import logging
+import ssl
+from pathlib import Path
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaConfigurationError, KafkaError
+from kafka.net.compat import KafkaNetClient
+from kafka.net.transport import KafkaSSLTransport
+from pydantic import SecretStr, TypeAdapter, ValidationError
+
+from stream_lda.errors import SettingsError, StreamLDAError
+from stream_lda.settings.kafka import SECRET_OPTIONS, KafkaSettings
+
+COMMON = {
+    "client_id": "stream-lda",
+    "metrics_enabled": False,
+    "bootstrap_timeout_ms": 5000,
+    "reconnect_backoff_max_ms": 2000,
+    "metadata_max_age_ms": 15_000,  # how soon the group notices added partitions
+}
+CONSUMER = {
+    "isolation_level": "read_committed",
+    "session_timeout_ms": 10_000,  # how long a dead scorer's partitions go unread
+    "heartbeat_interval_ms": 2000,
+    "fetch_max_bytes": 4 << 20,
+    # A poll takes all that was fetched. What it left would keep its partition out of the next
+    # fetch, which would then wait on the quiet ones.
+    "max_poll_records": 1 << 30,
+}
+PRODUCER = {"linger_ms": 5, "batch_size": 256 << 10}
+
+# The guarantees rest on these, so `[kafka.client]` may not set them.
+FIXED = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",
+    "group_id": None,
+    "key_deserializer": None,
+    "value_deserializer": None,
+}
+
+DEFAULTS = (
+    KafkaAdminClient.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG | KafkaConsumer.DEFAULT_CONFIG
+)
+
+
+class Unavailable(StreamLDAError):
+    """Kafka cannot serve us now. The daemon tries again later; a command stops."""
+
+
+def open_consumer(settings: KafkaSettings, **overrides: Any) -> KafkaConsumer:
+    defaults = CONSUMER | FIXED | {"allow_auto_create_topics": False}
+    return _open(KafkaConsumer, settings, defaults, overrides)
+
+
+def open_producer(settings: KafkaSettings, **overrides: Any) -> KafkaProducer:
+    return _open(KafkaProducer, settings, PRODUCER, overrides)
+
+
+def open_admin(settings: KafkaSettings, **overrides: Any) -> KafkaAdminClient:
+    return _open(KafkaAdminClient, settings, {"request_timeout_ms": 5000}, overrides)
+
+
+def client_options(settings: KafkaSettings) -> dict[str, Any]:
+    """`[kafka.client]` as kafka-python takes it, secrets in the clear. Raises SettingsError."""
+    options = {}
+    for name, value in settings.client.items():
+        try:
+            if name.endswith("_file") and name.removesuffix("_file") in SECRET_OPTIONS:
+                options[name.removesuffix("_file")] = Path(value).read_text().rstrip("\r\n")
+            elif name in FIXED or name not in DEFAULTS:
+                raise ValueError("not an option of kafka-python that can be set here")
+            else:
+                options[name] = _typed(name, value)
+        except ValidationError as error:
+            raise SettingsError(f"kafka.client.{name}: {error.errors()[0]['msg']}") from None
+        except (OSError, TypeError, ValueError) as error:
+            raise SettingsError(f"kafka.client.{name}: {error}") from None
+    if options.get("security_protocol", "").endswith("SSL"):
+        try:  # now, because the client would report a missing file as a broker that is down
+            tls = KafkaSSLTransport.DEFAULT_CONFIG | {"ssl_password": ""} | options
+            options["ssl_context"] = KafkaSSLTransport._build_ssl_context(tls)
+        except (OSError, ssl.SSLError) as error:
+            raise SettingsError(f"kafka.client: cannot load the ssl_* files: {error}") from None
+    return options
+
+
+def _typed(name: str, value: Any) -> Any:
+    """The environment gives only text, and TOML has no tuples."""
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    if name == "api_version":
+        parts = value.split(".") if isinstance(value, str) else value
+        return TypeAdapter(tuple[int, ...]).validate_python(parts)
+    if isinstance(DEFAULTS[name], int):
+        return TypeAdapter(type(DEFAULTS[name])).validate_python(value)
+    if name == "security_protocol":
+        if value not in ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"):
+            raise ValueError("expected PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
+    elif name == "sasl_plain_username":
+        return str(value)
+    return value
+
+
+def _open(
+    kind: Any, settings: KafkaSettings, defaults: dict[str, Any], overrides: dict[str, Any]
+) -> Any:
+    networks = []
+
+    def network(**config: Any) -> KafkaNetClient:
+        client = KafkaNetClient(**config)
+        # kafka-python 3.0.13 accepts this option and does not pass it on.
+        creates = config.get("allow_auto_create_topics", False)
+        client.cluster.config["allow_auto_create_topics"] = creates
+        networks.append(client)
+        return client
+
+    brokers = [broker.strip() for broker in settings.brokers.split(",")]
+    options = COMMON | {"bootstrap_servers": brokers, "kafka_client": network} | defaults
+    options |= client_options(settings) | overrides
+    complaints = _Complaints()
+    logging.getLogger("kafka.net").addHandler(complaints)
+    try:
+        return kind(**{name: options[name] for name in options.keys() & kind.DEFAULT_CONFIG})
+    except (KafkaError, ValueError) as error:
+        for client in networks:  # a constructor that fails leaves its I/O thread running
+            client.close()
+        if isinstance(error, KafkaConfigurationError | ValueError):
+            raise SettingsError(f"invalid Kafka settings: {error}") from None
+        cause = complaints.last or error
+        raise Unavailable(f"cannot connect to Kafka at {settings.brokers}: {cause}") from None
+    finally:
+        logging.getLogger("kafka.net").removeHandler(complaints)
+
+
+class _Complaints(logging.Handler):
+    """Why a bootstrap failed. Its error says only that it timed out, whether the cause was a
+    closed port, a certificate or a password; the cause is in the log."""
+
+    last: BaseException | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Bootstrap connection") and record.args:
+            self.last = next((a for a in record.args if isinstance(a, BaseException)), None)
