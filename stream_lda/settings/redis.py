@@ -1,12 +1,77 @@
 """Where the vectors go."""
 
-from pydantic import SecretStr
+from pathlib import Path
+from typing import Any
 
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+
+from stream_lda.errors import SettingsError
 from stream_lda.settings.section import Section
 
 
 class RedisSettings(Section):
     url: SecretStr = SecretStr("redis://localhost:6379")
-    """The server's URL."""
+    """`redis://`, `rediss://` for TLS, `unix://`, or `redis+sentinel://host,host/service`.
+    For a cluster, give any of its nodes."""
     prefix: str = "lda"
-    """The start of every key."""
+    """The start of every key. A prefix takes the vectors of one model."""
+    username: str | None = None
+    """The ACL user, if it is not in the URL."""
+    password: SecretStr | None = None
+    """The password, if it is not in the URL. Best given in the environment."""
+    password_file: Path | None = None
+    """A file that holds the password."""
+    sentinel_password: SecretStr | None = None
+    """The sentinels' own password."""
+    sentinel_password_file: Path | None = None
+    """A file that holds the sentinels' password."""
+    ca_file: Path | None = None
+    """Certificates to trust for TLS, besides the system's."""
+    cert_file: Path | None = None
+    """The client's certificate, if the server asks for one."""
+    key_file: Path | None = None
+    """The key of the client's certificate."""
+    timeout_seconds: PositiveFloat = 3.0
+    """How long to wait for a connection or a reply."""
+    keep_days: float = Field(35.0, gt=0, le=36_500)
+    """How long an article is kept after its last write."""
+    max_articles: PositiveInt = 1_000_000
+    """The most articles kept. Those written longest ago go first."""
+    max_events: PositiveInt = 100_000
+    """The length of the event stream."""
+    max_topic_articles: PositiveInt = 1000
+    """The length of each topic's list of articles."""
+    new_within_seconds: PositiveFloat = 3600.0
+    """An article published longer ago than this gets its vector, and no `new` event."""
+    duplicate_within_seconds: PositiveFloat = 172_800.0
+    """How far apart two articles may be published for one to be the other's duplicate."""
+    max_fingerprints: PositiveInt = 100_000
+    """The most recent articles among which duplicates are looked for; at least half are kept."""
+
+    def connection_options(self) -> dict[str, Any]:
+        """The credentials and certificates as redis-py's options, None where not set."""
+        files = {
+            "ssl_ca_certs": self.ca_file,
+            "ssl_certfile": self.cert_file,
+            "ssl_keyfile": self.key_file,
+        }
+        for file in filter(None, files.values()):
+            if not self.url.get_secret_value().lower().startswith("rediss"):
+                raise SettingsError("Redis certificates are set, so redis.url must be rediss://")
+            if not file.is_file():
+                raise SettingsError(f"the Redis certificate or key {file} does not exist")
+        return {name: file and str(file) for name, file in files.items()} | {
+            "username": self.username,
+            "password": _secret(self.password, self.password_file),
+            "sentinel_password": _secret(self.sentinel_password, self.sentinel_password_file),
+        }
+
+
+def _secret(value: SecretStr | None, file: Path | None) -> str | None:
+    if value or not file:
+        return value.get_secret_value() if value else None
+    try:
+        return file.read_text("utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+        raise SettingsError(f"cannot read the Redis password in {file}: {cause}") from None

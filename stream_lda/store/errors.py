@@ -1,0 +1,39 @@
+"""What can go wrong in the store, named by what the caller should do about it."""
+
+from stream_lda.errors import StreamLDAError
+
+
+class Unavailable(StreamLDAError):
+    """Redis is down, slow, read-only or full. Wait, then repeat the call."""
+
+
+class AccessDenied(StreamLDAError):
+    """The password, the ACL rules or the certificate are wrong; waiting will not help."""
+
+
+class WrongPrefix(StreamLDAError):
+    """The prefix holds data that is not ours, or is in another format version."""
+
+
+class ModelMismatch(WrongPrefix):
+    """Vectors of two models would be mixed."""
+
+    @classmethod
+    def for_prefix(cls, prefix: str, owner: str, model_id: str) -> "ModelMismatch":
+        return cls(
+            f"the Redis prefix {prefix!r} belongs to model {owner!r}, not to model {model_id!r}, "
+            "and their vectors do not compare. Give this model its own redis.prefix, or use an "
+            "empty state directory to carry on with the model in Redis."
+        )
+
+
+class Conflict(StreamLDAError):
+    """The lease is lost, or the shared snapshot is not the parent. Look again before learning."""
+
+
+class Behind(StreamLDAError):
+    """Redis has lost writes. Seek back to `Publisher.progress()`."""
+
+
+class StateDirError(StreamLDAError):
+    """The state directory cannot be written. The snapshots in it are unharmed."""

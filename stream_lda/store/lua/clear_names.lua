@@ -1,0 +1,6 @@
+-- Drops requested topic names, unless they have changed. ARGV: topic, name, topic, name, ...
+local NAMES = PREFIX .. 'names'
+for i = 1, #ARGV, 2 do
+  if call('HGET', NAMES, ARGV[i]) == ARGV[i + 1] then call('HDEL', NAMES, ARGV[i]) end
+end
+return 1

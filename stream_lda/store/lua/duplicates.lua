@@ -1,0 +1,74 @@
+-- Finds the earlier article that a new one nearly repeats, whichever scorer wrote it.
+--
+-- A hash maps each LSH band to the last original that had it; signatures confirm a match. When
+-- the hash is full it replaces its predecessor, which bounds the memory.
+local BANDS, OLD_BANDS = PREFIX .. 'bands', PREFIX .. 'bands:old'
+
+local function agreement(one, other)
+  if one == other then return 1 end
+  local a, b, equal = {string.byte(one, 1, -1)}, {string.byte(other, 1, -1)}, 0
+  for i = 1, #a do
+    if a[i] == b[i] then equal = equal + 1 end
+  end
+  return equal / #a
+end
+
+-- `signatures` and `bands` hold the rows of n articles end to end. `pending` maps the ids that
+-- this call has changed so far to their new ledger entries.
+local function duplicate_finder(n, signatures, bands, pending, limits)
+  local finder = {}
+  local width, per_article = #signatures / n, #bands / n / 8
+  local fields, claimed, claims = {}, {}, {}
+  for i = 1, #bands / 8 do
+    fields[i] = string.sub(bands, 8 * i - 7, 8 * i)
+  end
+  local current = call_with('HMGET', BANDS, fields)
+  local older = call('EXISTS', OLD_BANDS) == 1 and call_with('HMGET', OLD_BANDS, fields) or {}
+
+  local function repeats(entry, id)
+    local other = pending[id]
+    if not other then
+      local stored = call('HMGET', ARTICLE .. id, 'fingerprint', 'published_at', 'duplicate_of')
+      other = {signature = stored[1], published_at = stored[2], duplicate_of = stored[3]}
+    end
+    return other.signature and not other.duplicate_of
+      and math.abs(other.published_at - entry.published_at) <= limits.duplicate_seconds
+      and agreement(entry.signature, other.signature) >= limits.min_agreement
+  end
+
+  -- Nil for an article that is too short to have a fingerprint.
+  function finder.signature(row)
+    if per_article == 0 or fields[row * per_article] == '\0\0\0\0\0\0\0\0' then return nil end
+    return string.sub(signatures, (row - 1) * width + 1, row * width)
+  end
+
+  -- The id of the original, or nil if this article is one; then later ones are compared with it.
+  function finder.original(id, entry)
+    local first, last, tried = (entry.row - 1) * per_article + 1, entry.row * per_article, nil
+    for i = first, last do
+      local other = claimed[fields[i]] or current[i] or older[i]
+      if other and other ~= id and other ~= tried then
+        if repeats(entry, other) then return other end
+        tried = other
+      end
+    end
+    local size = #claims
+    for i = first, last do
+      claimed[fields[i]] = id
+      claims[size + 1], claims[size + 2], size = fields[i], id, size + 2
+    end
+  end
+
+  function finder.save()
+    if #claims == 0 then return end
+    call_with('HSET', BANDS, claims)
+    call('EXPIRE', BANDS, math.ceil(limits.duplicate_seconds))
+    if call('HLEN', BANDS) >= limits.max_fingerprints * per_article / 2 then
+      call('UNLINK', OLD_BANDS)
+      call('RENAME', BANDS, OLD_BANDS)
+    end
+  end
+
+  return finder
+end
+

@@ -1,0 +1,230 @@
+"""Writes scored articles to Redis. lua/publish.lua decides what each record changes."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
+
+from stream_lda.store.connection import Database
+from stream_lda.store.errors import Behind, ModelMismatch
+from stream_lda.store.layout import ARTICLE_FIELDS, CALL_BYTES, FLOAT, check_format, top_topics
+from stream_lda.store.takedowns import Takedowns
+from stream_lda.text import MIN_AGREEMENT
+
+if TYPE_CHECKING:
+    from stream_lda.articles import Article
+    from stream_lda.model import Scores, TopicModel
+    from stream_lda.settings import RedisSettings
+
+CALL_ARTICLES = 128
+INDEX_WEIGHT = 0.2  # an article is listed under its main topic, and any other this heavy
+
+Place = tuple[int, int, int]
+"""Where a record was in Kafka: partition, offset, timestamp in milliseconds."""
+NO_PLACE = (-1, -1, 0)
+
+_encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+class Span(NamedTuple):
+    """The stretch of one partition that a batch covers, rejected records included."""
+
+    start: int
+    """The `end` of the last span written, or what `progress()` said, or 0 if it said nothing."""
+    end: int
+    """The offset to read next."""
+    announced: int = 0
+    """Records before this offset were published once already, and get no second `new` event.
+    Give the highest offset known to have been written: Kafka's commit, or the scorer's own."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Articles in the order read, each with its row in every array. A retraction's is ignored."""
+
+    articles: "Sequence[Article]"
+    scores: "Scores"
+    fingerprints: tuple[NDArray[Any], NDArray[np.uint64]] | None = None  # text.fingerprints(bags)
+    places: Sequence[Place] | None = None  # None for articles from files
+    spans: Mapping[int, Span] = field(default_factory=dict)  # by partition
+
+
+@dataclass(frozen=True)
+class Published:
+    """What became of a batch. `written + retracted + skipped` is the number of its records."""
+
+    written: int = 0
+    retracted: int = 0
+    skipped: int = 0  # replayed, overtaken by a later edit or a retraction, or taken down
+    new: int = 0  # `new` events
+    duplicates: int = 0
+
+
+class Publisher:
+    """Every write may be repeated: after Unavailable, send the same batch again.
+
+    `source` names the Kafka topic whose progress is kept. Use one instance a thread.
+    """
+
+    def __init__(self, db: Database, settings: "RedisSettings", source: str = "") -> None:
+        self._db = db
+        self._source = source
+        self._takedowns = Takedowns(db)
+        self._limits = _encode(
+            {
+                "keep_seconds": max(1, round(settings.keep_days * 86400)),
+                "max_articles": settings.max_articles,
+                "max_events": settings.max_events,
+                "max_topic_articles": settings.max_topic_articles,
+                "new_seconds": settings.new_within_seconds,
+                "duplicate_seconds": settings.duplicate_within_seconds,
+                "max_fingerprints": settings.max_fingerprints,
+                "min_agreement": MIN_AGREEMENT,
+            }
+        )
+
+    def publish(self, model: "TopicModel", batch: Batch) -> Published:
+        """Write vectors, indexes, events and progress. The batch may hold spans alone.
+
+        Raises Behind if Redis no longer has what came before a span, and ModelMismatch if the
+        prefix is another model's. An unused prefix is claimed for `model`.
+        """
+        return self._write(model, batch, rescore=False)
+
+    def rescore(self, model: "TopicModel", batch: Batch) -> Published:
+        """Refresh vectors, with no `new` event. Later edits and retractions are left as they are.
+
+        An article from a file replaces one from Kafka only if its text is the same.
+        """
+        return self._write(model, batch, rescore=True)
+
+    def progress(self) -> dict[int, int]:
+        """For each partition, the offset before which Redis has every record.
+
+        Poll this while idle: after a flush, nothing else tells a scorer to seek back. It also
+        refreshes this publisher's copy of the take-downs.
+        """
+        if self._db.call("SCARD", self._db.keys.takedowns) != len(self._takedowns.ids):
+            self._takedowns.sync()
+        stored = self._db.call("HGETALL", self._db.keys.progress(self._source))
+        return {int(partition): int(offset) for partition, offset in stored.items()}
+
+    def reset_progress(self) -> None:
+        """Forget the offsets, as when the Kafka topic has been recreated."""
+        self._db.call("UNLINK", self._db.keys.progress(self._source))
+
+    def _write(self, model: "TopicModel", batch: Batch, rescore: bool) -> Published:
+        total = len(batch.articles)
+        columns = _columns(batch) if total else {}
+        arrays = _arrays(batch) if total else []
+        step = min(CALL_ARTICLES, max(1, CALL_BYTES // (FLOAT.itemsize * model.n_topics)))
+        reached = {partition: span.start for partition, span in batch.spans.items()}
+        counts: Counter[str] = Counter()
+        start, size = 0, step
+        while True:
+            stop = min(start + size, total)
+            rows = _encode({name: column[start:stop] for name, column in columns.items()})
+            if len(rows) > 2 * CALL_BYTES and stop - start > 1:  # long titles or fields
+                size = (stop - start) // 2
+                continue
+            # Progress moves with every call, so a flush between two calls is noticed too.
+            if stop == total:
+                ends = {partition: span.end for partition, span in batch.spans.items()}
+            else:
+                ends = reached | {
+                    p: offset + 1 for p, offset, _ in (batch.places or ())[start:stop]
+                }
+            spans = [
+                (str(partition), reached[partition], str(ends[partition]), span.announced)
+                for partition, span in batch.spans.items()
+            ]
+            blobs = [array[start:stop].tobytes() for array in arrays]
+            counts.update(self._call(model, rescore, spans, rows, blobs))
+            if stop == total:
+                return Published(**counts)
+            start, size, reached = stop, step, ends
+
+    def _call(
+        self, model: "TopicModel", rescore: bool, spans: object, rows: bytes, blobs: list[bytes]
+    ) -> dict[str, int]:
+        while True:
+            call = {
+                "model_id": model.model_id,
+                "version": str(model.version),
+                "rescore": rescore,
+                "progress": self._db.keys.progress(self._source),
+                "spans": spans,
+                "takedowns": len(self._takedowns.ids),
+            }
+            outcome, *details = self._db.run("publish", self._limits, _encode(call), rows, *blobs)
+            if outcome == b"ok":
+                return dict(zip(Published.__annotations__, details, strict=True))
+            if outcome == b"behind":
+                raise Behind(f"Redis has lost writes of partition {int(details[0])}")
+            if outcome == b"foreign":
+                check_format(details[0], self._db.keys.prefix)
+                owner = details[1].decode(errors="replace")
+                raise ModelMismatch.for_prefix(self._db.keys.prefix, owner, model.model_id)
+            self._takedowns.sync()  # Redis's list and ours differ
+
+
+def _columns(batch: Batch) -> dict[str, list[Any]]:
+    """The batch as lists of JSON values. Numbers go as text, which Lua is slow and loose at."""
+    articles, scores, now = batch.articles, batch.scores, time.time()
+    partitions, offsets, times = zip(*(batch.places or [NO_PLACE] * len(articles)), strict=True)
+    listed = np.maximum((scores.vectors >= INDEX_WEIGHT).sum(1), 1)
+    fields = [article.fields and _passed_through(article.fields) for article in articles]
+    return {
+        "id": [article.id for article in articles],
+        "retracted": [article.retracted for article in articles],
+        "title": [article.title for article in articles],
+        "fields": [flat or False for flat in fields],
+        "digest": [_digest(article) for article in articles],
+        "dated": [article.published_at is not None for article in articles],
+        "published_at": _texts(
+            [now if a.published_at is None else a.published_at for a in articles]
+        ),
+        "top": _encode(top_topics(scores.vectors))[1:-1].decode().replace("]],", "]] ").split(),
+        "listed": listed.tolist(),
+        "words": _texts(scores.words.tolist()),
+        "coverage": _texts(scores.coverage.astype(float).round(4).tolist()),
+        "partition": _texts(partitions),
+        "offset": _texts(offsets),
+        "time": _texts(times),
+    }
+
+
+def _arrays(batch: Batch) -> list[NDArray[Any]]:
+    """The batch's binary columns: vectors, then signatures and bands."""
+    vectors = np.asarray(batch.scores.vectors, FLOAT)
+    if len(vectors) != len(batch.articles) or not np.isfinite(vectors).all():
+        raise ValueError("a batch needs one finite vector for each article")
+    if batch.fingerprints is None:
+        return [vectors]
+    signatures, bands = batch.fingerprints
+    # Six bits of each MinHash value, as one printable character, tell agreement well enough.
+    return [vectors, (signatures & 63).astype(np.uint8) + ord("0"), np.asarray(bands, "<u8")]
+
+
+def _texts(numbers: Sequence[float]) -> list[str]:
+    return _encode(numbers)[1:-1].decode().split(",")
+
+
+def _passed_through(fields: Mapping[str, str]) -> list[str]:
+    return [part for item in fields.items() if item[0] not in ARTICLE_FIELDS for part in item]
+
+
+def _digest(article: "Article") -> str:
+    """Sixteen characters for the content, and more for the pass-through fields if there are any."""
+    if article.tokens is None:
+        digest = xxh3_64_hexdigest(f"{article.title}\n{article.body}".encode())
+    else:
+        digest = xxh3_64_hexdigest(_encode_sorted((article.title, article.tokens)))
+    return digest + xxh3_64_hexdigest(_encode_sorted(article.fields)) if article.fields else digest
