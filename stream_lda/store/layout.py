@@ -44,6 +44,7 @@ class Keys:
         self.recent = f"{self.prefix}:recent"
         self.takedowns = f"{self.prefix}:takedowns"
         self.readers = f"{self.prefix}:readers"
+        self.activity = f"{self.prefix}:activity"
         self.lease = f"{self.prefix}:lease"
 
     def article(self, article_id: str) -> str:

@@ -32,10 +32,13 @@ class Lease:
         """Whether the last `acquire` succeeded and has not lapsed. Asks nobody."""
         return time.monotonic() < self._until
 
-    def acquire(self) -> bool:
-        """Take the lease if it is free, or renew it. Does not wait."""
+    def acquire(self, force: bool = False) -> bool:
+        """Take the lease if it is free, or renew it. Does not wait.
+
+        `force` takes it from its holder, whose next commit is then refused.
+        """
         asked = time.monotonic()
-        granted = bool(self._db.run("lease", self.token, round(self.seconds * 1000)))
+        granted = bool(self._db.run("lease", self.token, round(self.seconds * 1000), int(force)))
         self._until = asked + self.seconds if granted else 0.0
         return granted
 

@@ -76,7 +76,7 @@ class Publisher:
     def __init__(self, db: Database, settings: "RedisSettings", source: str = "") -> None:
         self._db = db
         self._source = source
-        self._takedowns = Takedowns(db)
+        self.takedowns = Takedowns(db)
         self._limits = _encode(
             {
                 "keep_seconds": max(1, round(settings.keep_days * 86400)),
@@ -111,8 +111,8 @@ class Publisher:
         Poll this while idle: after a flush, nothing else tells a scorer to seek back. It also
         refreshes this publisher's copy of the take-downs.
         """
-        if self._db.call("SCARD", self._db.keys.takedowns) != len(self._takedowns.ids):
-            self._takedowns.sync()
+        if self._db.call("SCARD", self._db.keys.takedowns) != len(self.takedowns.ids):
+            self.takedowns.sync()
         stored = self._db.call("HGETALL", self._db.keys.progress(self._source))
         return {int(partition): int(offset) for partition, offset in stored.items()}
 
@@ -161,7 +161,7 @@ class Publisher:
                 "rescore": rescore,
                 "progress": self._db.keys.progress(self._source),
                 "spans": spans,
-                "takedowns": len(self._takedowns.ids),
+                "takedowns": len(self.takedowns.ids),
             }
             outcome, *details = self._db.run("publish", self._limits, _encode(call), rows, *blobs)
             if outcome == b"ok":
@@ -172,7 +172,7 @@ class Publisher:
                 check_format(details[0], self._db.keys.prefix)
                 owner = details[1].decode(errors="replace")
                 raise ModelMismatch.for_prefix(self._db.keys.prefix, owner, model.model_id)
-            self._takedowns.sync()  # Redis's list and ours differ
+            self.takedowns.sync()  # Redis's list and ours differ
 
 
 def _columns(batch: Batch) -> dict[str, list[Any]]:

@@ -56,8 +56,9 @@ local function supersedes(entry, old, id)
   if entry.partition == '-1' then -- from a file, which cannot show that it is later
     return old.live and (old.partition == '-1' or (entry.live and same_text(old, entry)))
   end
+  if old.partition == '-1' then return old.live or not request.rescore end
   local time, old_time = tonumber(entry.time), tonumber(old.time)
-  if time > old_time then return old.live or old.partition ~= '-1' or not request.rescore end
+  if time > old_time then return true end
   if entry.partition ~= old.partition then
     return time == old_time and tonumber(entry.partition) > tonumber(old.partition)
   end

@@ -1,0 +1,19 @@
+"""What a recommender needs from Redis. Loads neither spaCy, numba nor scikit-learn."""
+
+from stream_lda.client.events import Event, EventReader
+from stream_lda.client.records import StoredArticle, StoredModel, StoredTopic
+from stream_lda.client.topic_store import TopicStore
+from stream_lda.store.errors import AccessDenied, ModelMismatch, Unavailable, WrongPrefix
+
+__all__ = [
+    "AccessDenied",
+    "Event",
+    "EventReader",
+    "ModelMismatch",
+    "StoredArticle",
+    "StoredModel",
+    "StoredTopic",
+    "TopicStore",
+    "Unavailable",
+    "WrongPrefix",
+]
