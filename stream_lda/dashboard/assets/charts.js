@@ -1,0 +1,110 @@
+// Line and area charts. The drawing stretches to its box, and the labels are ordinary text.
+
+import { el, fill, svg } from "./dom.js";
+
+const BOX = { viewBox: "0 0 1000 1000", preserveAspectRatio: "none", "aria-hidden": true };
+const inPercent = (fraction) => `${100 * fraction}%`;
+
+/**
+ * `series` is [{label, values, colour, shape}], where shape is "area", "line" or "dashed" and a
+ * value may be null. `stacked` piles the areas up. Pointing, or the arrow keys, read values off.
+ */
+export function chart({ label, x, series, formatX, formatY, formatTick = formatY, stacked, ticks = 3 }) {
+  const tops = stacked ? piled(series) : series.map((one) => one.values);
+  const steps = roundSteps(Math.max(...tops.flat()), ticks);
+  const across = spread(x);
+  const up = (values) => values.map((value) => (value == null ? null : value / steps.at(-1)));
+  const marks = series.map((one, i) =>
+    stacked ? band(across, up(tops[i]), i && up(tops[i - 1]), one) : trace(across, up(tops[i]), one),
+  );
+  const plot = el(
+    "div.plot",
+    { tabindex: 0, role: "group", "aria-label": `${label}. The arrow keys read values.`, "data-key": label },
+    steps.map((step) =>
+      el("div.rule", { style: { bottom: inPercent(step / steps.at(-1)) }, "aria-hidden": true }, el("span", formatTick(step))),
+    ),
+    svg("svg", BOX, marks),
+  );
+  addReadout(plot, across, (i) => [
+    el("b", formatX(x[i])),
+    (stacked ? series.toReversed() : series).map((one) =>
+      el(`div.${one.colour}`, el("i.dot"), el("span", one.label), el("b", one.values[i] == null ? "–" : formatY(one.values[i]))),
+    ),
+  ]);
+  const places = x.length < 2 ? [0] : ticks > 2 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1];
+  const labels = places.map((place) => el("span", formatX(x[0] + place * (x.at(-1) - x[0]))));
+  return el("div.chart", plot, el("div.axis", { "aria-hidden": true }, labels));
+}
+
+export function sparkline(x, values, colour) {
+  const top = Math.max(...values, 0.02) * 1.05; // a floor, so that noise near zero stays flat
+  return svg("svg.spark", BOX, trace(spread(x), values.map((value) => value / top), { colour }));
+}
+
+const spread = (x) => x.map((value) => (value - x[0]) / (x.at(-1) - x[0] || 1));
+
+function piled(series) {
+  let sum = series[0].values.map(() => 0);
+  return series.map((one) => (sum = sum.map((value, i) => value + one.values[i])));
+}
+
+/** 0 and the multiples of a round step, up to the first that reaches `top`. */
+function roundSteps(top, count) {
+  const rough = (top > 0 ? top : count) / count;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
+  return Array.from({ length: Math.max(1, Math.ceil(top / step - 1e-9)) + 1 }, (_, i) => i * step);
+}
+
+/** Runs of points between the nulls. A lone point becomes a short dash. */
+function runs(across, up) {
+  const found = [[]];
+  up.forEach((y, i) => (y == null ? found.push([]) : found.at(-1).push([across[i], y])));
+  const dash = ([x, y]) => [[x, y], [x + 0.01, y]];
+  return found.filter((run) => run.length).map((run) => (run.length > 1 ? run : dash(run[0])));
+}
+
+const pathThrough = (points) =>
+  "M" + points.map(([x, y]) => `${(1000 * x).toFixed(1)} ${(1000 - 1000 * y).toFixed(1)}`).join("L");
+
+function trace(across, up, { colour, shape = "area" }) {
+  const parts = runs(across, up);
+  const closed = (run) => pathThrough([[run[0][0], 0], ...run, [run.at(-1)[0], 0]]);
+  return svg(
+    `g.${colour}`,
+    shape === "area" && svg("path.wash", { d: parts.map(closed).join("") }),
+    svg(`path.stroke.${shape}`, { d: parts.map(pathThrough).join("") }),
+  );
+}
+
+function band(across, top, bottom, { colour }) {
+  const edge = (values) => across.map((x, i) => [x, values ? values[i] : 0]);
+  return svg(`path.band.${colour}`, { d: pathThrough([...edge(top), ...edge(bottom).reverse()]) + "Z" });
+}
+
+function addReadout(plot, across, describe) {
+  const tip = el("div.tip", { "aria-live": "polite" });
+  const cursor = el("div.cursor", tip);
+  let current = across.length - 1;
+  const show = (index) => {
+    current = Math.max(0, Math.min(across.length - 1, index));
+    fill(tip, describe(current));
+    if (!cursor.isConnected) plot.append(cursor);
+    const left = across[current] * plot.clientWidth;
+    const beside = across[current] > 0.5 ? -tip.offsetWidth - 10 : 10;
+    cursor.style.left = `${left}px`;
+    tip.style.left = `${Math.max(-left - 40, Math.min(beside, plot.clientWidth - left - tip.offsetWidth))}px`;
+  };
+  plot.onpointermove = plot.onpointerdown = (event) => {
+    const box = plot.getBoundingClientRect();
+    const distances = across.map((x) => Math.abs(x - (event.clientX - box.left) / box.width));
+    show(distances.indexOf(Math.min(...distances)));
+  };
+  plot.onkeydown = (event) => {
+    const to = { ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: Infinity }[event.key];
+    if (to === undefined) return;
+    event.preventDefault();
+    show(to);
+  };
+  plot.onpointerleave = plot.onblur = () => cursor.remove();
+}

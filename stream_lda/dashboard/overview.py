@@ -1,0 +1,89 @@
+"""Everything the page shows about one version of a model, as plain data."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from stream_lda.dashboard.topic_map import TopicMap
+from stream_lda.dashboard.trends import Shares, rounded, timelines
+
+if TYPE_CHECKING:
+    from stream_lda.model import TopicModel
+
+N_WORDS = 20
+CONVERGENCE_POINTS = 120
+REST = 200  # after a build, wait this many times its CPU time: half a percent of a core
+MAX_REST_SECONDS = 120
+
+
+def describe(model: TopicModel, topic_map: TopicMap, rows: Shares | None = None) -> dict[str, Any]:
+    """The timelines follow `rows`, or else the articles that the model learned."""
+    topics = model.topics(N_WORDS)
+    neighbours = topic_map.update(topics, model.history.correlation)
+    return {
+        "model_id": model.model_id,
+        "version": model.version,
+        "articles_learned": model.articles_learned,
+        "vocabulary_size": model.vocabulary_size,
+        "topics": [
+            {
+                "id": topic.id,
+                "name": topic.name,
+                "named": topic.named,
+                "seeded": topic.seeded,
+                "words": topic.words,
+                "weights": rounded(topic.weights, 5),
+                "share": rounded(topic.share, 5),
+                "since_version": topic.since_version,
+                "since_time": topic.since_time,
+                **near,
+            }
+            for topic, near in zip(topics, neighbours, strict=True)
+        ],
+        "timelines": timelines(rows or Shares(**model.history.shares)),
+        "convergence": {
+            name: rounded(values[_thinned(len(values))], 6)
+            for name, values in model.history.convergence.items()
+        },
+    }
+
+
+def _thinned(length: int) -> Any:
+    return np.linspace(0, length - 1, min(length, CONVERGENCE_POINTS)).round().astype(int)
+
+
+class Overview(NamedTuple):
+    model_id: str
+    version: int
+    json: bytes
+
+
+class OverviewCache:
+    """One build for all viewers, and a rest after each, however fast versions arrive."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._map = TopicMap()
+        self._last: Overview | None = None
+        self._rested_at = 0.0
+
+    def get(self, model: TopicModel) -> Overview:
+        """The overview of `model`, or during a rest that of an earlier version of it."""
+        with self._lock:
+            if not self._last or self._last.model_id != model.model_id:
+                self._map = TopicMap()
+            elif self._last.version == model.version or self._clock() < self._rested_at:
+                return self._last
+            started = time.thread_time()
+            json = msgspec.json.encode(describe(model, self._map))
+            self._last = Overview(model.model_id, model.version, json)
+            cost = time.thread_time() - started
+            self._rested_at = self._clock() + min(REST * cost, MAX_REST_SECONDS)
+            return self._last

@@ -1,0 +1,90 @@
+"""The dashboard's page as one file, with a snapshot's data and optional articles inside it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from stream_lda.dashboard.articles import Headline
+from stream_lda.dashboard.overview import describe
+from stream_lda.dashboard.page import Page, dashboard_page
+from stream_lda.dashboard.topic_map import TopicMap
+from stream_lda.dashboard.trends import Floats, Shares
+from stream_lda.errors import StreamLDAError
+from stream_lda.store.layout import top_topics
+from stream_lda.store.publisher import INDEX_WEIGHT
+
+if TYPE_CHECKING:
+    from stream_lda.articles import Article
+    from stream_lda.model import TopicModel
+
+BATCH = 1024
+N_LATEST = 12
+N_HEADLINES = 8  # for each topic
+
+
+class Scored(NamedTuple):
+    headline: Headline
+    vector: Floats
+
+
+def report_page(model: TopicModel, articles: Iterable[Article] | None = None) -> Page:
+    return dashboard_page(report_data(model, articles))
+
+
+def report_data(model: TopicModel, articles: Iterable[Article] | None = None) -> dict[str, Any]:
+    """Without articles there are no headlines, and the timelines are the model's own history."""
+    headlines, rows = _score(model, articles) if articles is not None else ([], None)
+    newest_first = sorted(reversed(headlines), key=lambda one: -(one.published_at or -np.inf))
+    return {
+        "created": time.time(),
+        "model": describe(model, TopicMap(), rows),
+        **_selection(newest_first, model.n_topics),
+    }
+
+
+def _score(model: TopicModel, articles: Iterable[Article]) -> tuple[list[Headline], Shares]:
+    """As in the daemon, an id that comes again is an edit or a retraction. No body is kept."""
+    kept: dict[str, Scored] = {}
+    stream = iter(articles)
+    while batch := list(islice(stream, BATCH)):
+        vectors, words, coverage = _columns(model, batch)
+        for article, vector, top, known, share in zip(
+            batch, vectors.astype(np.float16), top_topics(vectors), words, coverage, strict=True
+        ):
+            if article.retracted or not known:
+                kept.pop(article.id, None)
+            else:
+                line = Headline(top, known, share, article.id, article.title, article.published_at)
+                kept[article.id] = Scored(line, vector)
+    if not kept:
+        raise StreamLDAError(
+            "none of the articles has a word that the model knows: "
+            "check the language and the field mapping"
+        )
+    headlines = [one.headline for one in kept.values()]
+    times = np.array([one.published_at for one in headlines], dtype=float)
+    return headlines, Shares(times, np.ones(len(kept)), np.stack([v for _, v in kept.values()]))
+
+
+def _columns(model: TopicModel, batch: list[Article]) -> tuple[Any, list[int], list[float]]:
+    scores = model.score(model.tokenizer.bags([article.document for article in batch]))
+    return scores.vectors, scores.words.tolist(), scores.coverage.tolist()
+
+
+def _selection(newest_first: list[Headline], n_topics: int) -> dict[str, Any]:
+    """The articles to carry, newest first, and each topic's latest as indexes into them."""
+    carried: list[Headline] = []
+    by_topic: list[list[int]] = [[] for _ in range(n_topics)]
+    for one in newest_first:
+        topics = [one.top[0][0], *(k for k, weight in one.top[1:] if weight >= INDEX_WEIGHT)]
+        short = [by_topic[k] for k in topics if len(by_topic[k]) < N_HEADLINES]
+        if short or len(carried) < N_LATEST:
+            for indexes in short:
+                indexes.append(len(carried))
+            carried.append(one)
+    return {"articles": carried, "headlines": by_topic}

@@ -1,0 +1,117 @@
+"""Topic shares over time, and the topics whose share has risen."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+
+DAY = 86_400
+RANGES = {"day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
+MAX_POINTS = 96
+MIN_POINTS = 6  # a range with fewer is not offered
+MAX_RISING = 12
+MIN_RATIO = 1.5  # a rise is at least this many times the share before...
+MIN_SCORE = 3.0  # ...and this many standard errors
+
+
+class Shares(NamedTuple):
+    """Rows of one or more articles each."""
+
+    time: Floats  # (n,) epoch seconds, NaN where unknown
+    articles: Floats  # (n,)
+    shares: Floats  # (n, K) the mean of the articles' vectors
+
+
+def timelines(rows: Shares) -> list[dict[str, Any]]:
+    """A timeline of all the rows, after one for each of RANGES that shows a part in detail."""
+    if not len(rows.time):
+        return []
+    order = _dated(rows)
+    if not len(order):
+        counted = rows._replace(time=np.cumsum(rows.articles))
+        return [_describe("all", "articles", _points(counted, np.arange(len(rows.time))))]
+    found = []
+    time = rows.time[order]
+    for name, seconds in RANGES.items():
+        if time[-1] - time[0] > 1.25 * seconds:
+            points = _points(rows, order[time >= time[-1] - seconds])
+            if len(points.time) >= MIN_POINTS:
+                found.append(_describe(name, "time", points))
+    return [*found, _describe("all", "time", _points(rows, order))]
+
+
+def rises(points: Shares) -> list[dict[str, Any]]:
+    """The topics whose share stepped up at some point and is still up, clearest first.
+
+    Every point is tried as the step. A share's variance across articles is at most its mean,
+    which gives a cautious standard error for the difference between before and after.
+    """
+    if len(points.time) < 2:
+        return []
+    seen = np.cumsum(points.articles)[:, None]
+    mass = np.cumsum(points.shares * points.articles[:, None], axis=0)
+    n_before, n_after = seen[:-1], seen[-1] - seen[:-1]
+    before, after = mass[:-1] / n_before, (mass[-1] - mass[:-1]) / n_after
+    error = np.sqrt(np.maximum(mass[-1] / seen[-1], 1e-9) * (1 / n_before + 1 / n_after))
+    is_up = np.minimum(after, points.shares[-1]) >= MIN_RATIO * before
+    score = np.where(is_up, (after - before) / error, 0)
+    step, best = score.argmax(axis=0), score.max(axis=0)
+    return [
+        {
+            "topic": int(topic),
+            "since": float(points.time[step[topic] + 1]),
+            "before": rounded(before[step[topic], topic]),
+            "after": rounded(after[step[topic], topic]),
+        }
+        for topic in np.argsort(-best)[:MAX_RISING]
+        if best[topic] >= MIN_SCORE
+    ]
+
+
+def rounded(values: Any, digits: int = 4) -> Any:
+    """Numbers, or nested lists of them, that are short in JSON."""
+    return np.round(np.asarray(values, dtype=np.float64), digits).tolist()
+
+
+def _dated(rows: Shares) -> NDArray[np.intp]:
+    """The rows to draw, by time: none if dates say little, and never a stray from 1970."""
+    known = np.flatnonzero(np.isfinite(rows.time))
+    if 2 * rows.articles[known].sum() <= rows.articles.sum():
+        return known[:0]
+    order = known[np.argsort(rows.time[known], kind="stable")]
+    time = rows.time[order]
+    low, high = np.quantile(time, [0.01, 0.99], weights=rows.articles[order], method="inverted_cdf")
+    if low == high:
+        return order[:0]
+    kept: NDArray[np.intp] = order[(time >= 2 * low - high) & (time <= 2 * high - low)]
+    return kept
+
+
+def _points(rows: Shares, order: NDArray[np.intp]) -> Shares:
+    """Average the rows in `order` over equal periods, joining those with too few articles."""
+    time, seen = rows.time[order], np.append(0, np.cumsum(rows.articles[order]))
+    enough = max(seen[-1] / (3 * MAX_POINTS), min(20, seen[-1] / 8))
+    cuts = [0]
+    for cut in np.searchsorted(time, np.linspace(time[0], time[-1], MAX_POINTS + 1)[1:-1]):
+        if min(seen[cut] - seen[cuts[-1]], seen[-1] - seen[cut]) >= enough:
+            cuts.append(int(cut))
+    parts = np.split(order, cuts[1:])
+    weights = [rows.articles[part] / rows.articles[part].sum() for part in parts]
+    return Shares(
+        np.array([w @ rows.time[part] for w, part in zip(weights, parts, strict=True)]),
+        np.diff(seen[[*cuts, -1]]),
+        np.array([w @ rows.shares[part] for w, part in zip(weights, parts, strict=True)]),
+    )
+
+
+def _describe(name: str, axis: str, points: Shares) -> dict[str, Any]:
+    return {
+        "range": name,
+        "axis": axis,
+        "x": points.time.tolist(),
+        "articles": points.articles.astype(int).tolist(),
+        "shares": [rounded(topic) for topic in points.shares.T],
+        "rising": rises(points),
+    }
