@@ -1,9 +1,10 @@
 """Text to word counts. spaCy is imported when the first tokenizer is made."""
 
 from stream_lda.text.bags import Bags, Document
+from stream_lda.text.counting import MAX_WORDS
 from stream_lda.text.hashing import word_keys
 from stream_lda.text.minhash import MIN_AGREEMENT, fingerprints
-from stream_lda.text.tokenizer import MAX_CHARACTERS, MAX_WORDS, Tokenizer, get_tokenizer
+from stream_lda.text.tokenizer import MAX_CHARACTERS, Tokenizer, get_tokenizer
 
 __all__ = [
     "MAX_CHARACTERS",

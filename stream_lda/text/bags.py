@@ -1,21 +1,17 @@
 """Articles as counts of words."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from stream_lda.text.cache import Lexicon
 from stream_lda.text.native import Keys, Offsets
 
 Document: TypeAlias = str | Sequence[str] | Mapping[str, float]
 """A text; or tokens, listed or mapped to their counts, which are taken as they are."""
-
-
-class Speller(Protocol):
-    def spell(self, keys: Keys) -> list[str]:
-        """The word of each key, or "" for a key it has not met."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -23,6 +19,7 @@ class Bags:
     """Rows of a sparse matrix whose columns are word keys.
 
     Article i holds the words `keys[indptr[i] : indptr[i + 1]]`, each once, in order of first use.
+    A key is spelt by `tokens`, or by the lexicon of the cache that it came from.
     """
 
     indptr: Offsets
@@ -30,7 +27,8 @@ class Bags:
     counts: NDArray[np.float32]
     is_text: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
-    spellers: tuple[Speller, ...]
+    tokens: Mapping[int, str] = field(repr=False)
+    lexicons: tuple[Lexicon, ...] = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.is_text)
@@ -39,13 +37,15 @@ class Bags:
         """The words of keys that occur in these bags."""
         wanted = np.array(keys, np.uint64)
         words = np.full(len(wanted), "", object)
-        lacking = np.arange(len(wanted))
-        for speller in self.spellers:
-            words[lacking] = speller.spell(wanted[lacking])
-            lacking = lacking[words[lacking] == ""]
-        if len(lacking):
-            raise KeyError(f"no word in these bags has the key {wanted[lacking[0]]}")
-        return list(words)
+        if self.tokens:
+            words[:] = [self.tokens.get(key, "") for key in wanted.tolist()]
+        for lexicon in self.lexicons:
+            lacking = words == ""
+            words[lacking] = lexicon.spell(wanted[lacking])
+        spelt: list[str] = words.tolist()
+        if "" in spelt:
+            raise KeyError(f"no word in these bags has the key {wanted[spelt.index('')]}")
+        return spelt
 
     def take(self, indices: ArrayLike | slice) -> "Bags":
         """The articles at these positions, or under this mask or slice."""
@@ -62,7 +62,8 @@ class Bags:
             self.counts[entries],
             self.is_text[indices],
             self.truncated[indices],
-            self.spellers,
+            self.tokens,
+            self.lexicons,
         )
 
     @staticmethod
@@ -76,7 +77,8 @@ class Bags:
             np.concatenate([part.counts for part in parts]),
             np.concatenate([part.is_text for part in parts]),
             np.concatenate([part.truncated for part in parts]),
-            tuple(dict.fromkeys(speller for part in parts for speller in part.spellers)),
+            {key: token for part in parts for key, token in part.tokens.items()},
+            tuple(dict.fromkeys(lexicon for part in parts for lexicon in part.lexicons)),
         )
 
 
@@ -93,5 +95,6 @@ _NO_BAGS = Bags(
     np.empty(0, np.float32),
     np.empty(0, bool),
     np.empty(0, bool),
+    {},
     (),
 )

@@ -37,9 +37,13 @@ def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(define))
 
 
-def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    address = builder.gep(array.data, [arguments[1]])
+    return builder.gep(array.data, [arguments[1]])
+
+
+def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    address = _address(context, builder, signature, arguments)
     return builder.load(builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
 
 
@@ -77,16 +81,6 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @_operation
-def bit_count(_: Any, bits: Any) -> Any:
-    """The number of set bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.uint64), generate
-
-
-@_operation
 def folded_product(_: Any, left: Any, right: Any) -> Any:
     """The two halves of the 128-bit product, xored: the mixing step of wyhash."""
 
@@ -97,3 +91,41 @@ def folded_product(_: Any, left: Any, right: Any) -> Any:
         return builder.trunc(builder.xor(product, high), _INT64)
 
     return types.uint64(types.uint64, types.uint64), generate
+
+
+@_operation
+def publish(_: Any, table: Any, index: Any, value: Any) -> Any:
+    """table[index] = value. A thread that `acquire`s it also sees all that was written before."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        builder.store_atomic(arguments[2], address, "release", align=8)
+        return context.get_dummy_value()
+
+    return types.none(table, types.uint64, types.uint64), generate
+
+
+@_operation
+def acquire(_: Any, table: Any, index: Any) -> Any:
+    """table[index], which another thread may be about to `publish`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load_atomic(address, "acquire", align=8, typ=_INT64)
+
+    return types.uint64(table, types.uint64), generate
+
+
+@_operation
+def prefetch(_: Any, table: Any, index: Any) -> Any:
+    """Start to fetch table[index] from memory, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep, data
+        return context.get_dummy_value()
+
+    return types.none(table, types.uint64), generate

@@ -2,65 +2,110 @@
 
 import functools
 import threading
-from collections import Counter
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from typing import TypeVar
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
 from stream_lda.settings.text import TextSettings
-from stream_lda.text.bags import Bags, Document, offsets
-from stream_lda.text.hashing import word_keys
-from stream_lda.text.native import Keys
-from stream_lda.text.words import WordFilter, chunks, clean
+from stream_lda.text.bags import Bags, Document
+from stream_lda.text.counting import MAX_WORDS, count_keys, count_tokens
+from stream_lda.text.lookup import CachedLookup
+from stream_lda.text.plain import IRREGULAR_LANGUAGES, PlainChunks
 
 MAX_CHARACTERS = 250_000
-MAX_WORDS = 25_000
+"""The rest of a longer text is not read."""
 
-
-class _Names(dict[int, str]):
-    __hash__ = object.__hash__
-
-    def spell(self, keys: Keys) -> list[str]:
-        return [self.get(key, "") for key in keys.tolist()]
+_SLICE_CHARACTERS = 100_000
+_SLICE_TOKENS = 2000
+_SAMPLE = "Don't say the U.S.-led G7's (so-called) COVID-19 e-mail cost $5m/day... 東京都に行った。"
+_Item = TypeVar("_Item", bound=Sized)
 
 
 class Tokenizer:
+    """Thread-safe. A document's bag depends on nothing but the document and the settings."""
+
     def __init__(self, settings: TextSettings) -> None:
-        import spacy
+        from stream_lda.text.readers import RuleReader, load_reader  # spaCy is slow to import
 
-        self._nlp = spacy.blank(settings.language)
-        self._filter = WordFilter([*self._nlp.Defaults.stop_words, *settings.stop_words])
-        self._lock = threading.Lock()
-        self._chunk_words = functools.lru_cache(500_000)(self._ask)
-        self.signature = spacy.__version__
+        self.settings = settings
+        self._reader = reader = load_reader(settings)
+        self._lookup = None
+        if isinstance(reader, RuleReader):
+            plain = None
+            if settings.language not in IRREGULAR_LANGUAGES and settings.lemmas == "none":
+                plain = PlainChunks(reader.filter.stop_words, reader.special_runs())
+            self._lookup = CachedLookup(reader.words_apart, plain)
 
-    def _ask(self, chunk: str) -> list[str]:
-        with self._lock:
-            doc = self._nlp.tokenizer(" ".join(chunks(clean(chunk))))
-            return [word for token in doc for word in self._filter(token.text)]
+    @functools.cached_property
+    def signature(self) -> str:
+        """Changes when an upgrade changes spaCy's rules, stop words, dictionary or lemmas."""
+        return xxh3_64_hexdigest(ascii([self._reader.rules, self._reader.words(_SAMPLE)]).encode())
 
     def words(self, text: str) -> list[str]:
-        found = map(self._chunk_words, text[:MAX_CHARACTERS].split())
-        return [word for words in found for word in words][:MAX_WORDS]
+        """In order, with repeats."""
+        if self._lookup is None:
+            return self.uncached_words(text)
+        sequence, _, lexicon = self._lookup([text[:MAX_CHARACTERS]])
+        return lexicon.spell(sequence[:MAX_WORDS])
+
+    def uncached_words(self, text: str) -> list[str]:
+        """What `words` must equal: spaCy's reading of the text, with no cache or shortcut."""
+        return self._reader.words(text[:MAX_CHARACTERS])[:MAX_WORDS]
 
     def bags(self, documents: Iterable[Document]) -> Bags:
-        documents = list(documents)
-        rows = [
-            d if isinstance(d, Mapping) else Counter(self.words(d) if isinstance(d, str) else d)
-            for d in documents
-        ]
-        words = [word for row in rows for word in row]
-        keys = word_keys(words)
-        return Bags(
-            offsets([len(row) for row in rows]),
-            keys,
-            np.array([count for row in rows for count in row.values()], np.float32),
-            np.array([isinstance(d, str) for d in documents], bool),
-            np.array([len(d) > MAX_CHARACTERS for d in documents], bool),
-            (_Names(zip(keys.tolist(), words, strict=True)),),
-        )
+        """Count each document's words. One that passes a limit is cut, and flagged `truncated`."""
+        if isinstance(documents, str | bytes | Mapping):
+            raise TypeError("expected a list of documents, not a single one")
+        texts, others, is_text = [], [], []
+        for document in documents:
+            is_text.append(isinstance(document, str))
+            if isinstance(document, str):
+                texts.append(document)
+            elif isinstance(document, Sized) and not isinstance(document, bytes):
+                others.append(document)
+            else:
+                raise TypeError(
+                    "a document must be a string, a list of tokens or a map of tokens to counts, "
+                    f"not {type(document).__name__}"
+                )
+        parts = [self._text_bags(part) for part in _slices(texts, _SLICE_CHARACTERS)]
+        for part in _slices(others, _SLICE_TOKENS):
+            if parts:
+                time.sleep(1e-6)  # lets a waiting thread take the GIL
+            parts.append(count_tokens(part, is_text=False))
+        bags = Bags.concatenate(parts)
+        if texts and others:
+            return bags.take(np.argsort(~np.array(is_text), kind="stable").argsort())
+        return bags
+
+    def _text_bags(self, texts: Sequence[str]) -> Bags:
+        heads = [text[:MAX_CHARACTERS] for text in texts]
+        if self._lookup is None:
+            bags = count_tokens([self._reader.words(text) for text in heads], is_text=True)
+        else:
+            bags = count_keys(*self._lookup(heads))
+        bags.truncated[-1] |= len(texts[-1]) > MAX_CHARACTERS  # such a text ends its slice
+        return bags
 
 
-@functools.cache
+def _slices(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
+    """Runs of items, each ending as soon as it reaches `size`: about a millisecond of work."""
+    start = total = 0
+    for end, item in enumerate(items, 1):
+        total += len(item) + 1
+        if total >= size or end == len(items):
+            yield items[start:end]
+            start, total = end, 0
+
+
+_shared = functools.lru_cache(maxsize=8)(Tokenizer)
+_sharing = threading.Lock()
+
+
 def get_tokenizer(settings: TextSettings) -> Tokenizer:
-    return Tokenizer(settings)
+    """The one tokenizer for these settings, so that all its users share a warm cache."""
+    with _sharing:
+        return _shared(settings)

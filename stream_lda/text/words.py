@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 MAX_WORD_LENGTH = 40
 MAX_CHUNK_LENGTH = 50
@@ -11,7 +11,8 @@ MAX_CHUNK_LENGTH = 50
 _INVISIBLE = re.compile(
     "[\xad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]"
 )
-_BLANK = re.compile("[\x00-\x08\x0e-\x1b™℠]")  # NFKC would turn ™ into letters of the word
+# NFKC would turn ™ into letters of the word before it, and each Arabic ligature into a phrase.
+_BLANK = re.compile("[\x00-\x08\x0e-\x1b™℠\ufdfa\ufdfb]")
 _APOSTROPHE = re.compile("[‘’ʼ´]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -28,7 +29,13 @@ _WORD = re.compile(
     )""",
     re.VERBOSE,
 )
-_ADDRESS = re.compile(r"://|\w@\w|\w\w\.(?:[a-z]{2,}|COM|EDU|GOV|NET|ORG)(?![\w'])")
+_ADDRESS = re.compile(
+    r"""://
+      | @ (?<=[^\W_]@) [^\W_]
+      | \. (?<=[^\W_]{2}\.) (?:[a-z]{2,}|COM|EDU|GOV|NET|ORG) (?![^\W_])""",
+    re.VERBOSE,
+)
+_ASCII_RUN = re.compile("[!-~]{3,}")
 _DIGIT = re.compile(r"\d")
 _FIRST_IDEOGRAPH = "\u2e80"
 
@@ -43,9 +50,14 @@ def clean(text: str) -> str:
 
 
 def chunks(text: str) -> list[str]:
-    """Split cleaned text at spaces. An over-long chunk is cut into its words, unless it is junk."""
+    """Split cleaned text at spaces, leaving out URLs and e-mail addresses.
+
+    An over-long chunk is cut into its words, unless a digit shows it to be encoded data.
+    """
     result = []
     for chunk in text.split():
+        if _ADDRESS.search(chunk):
+            continue
         if len(chunk) <= MAX_CHUNK_LENGTH:
             result.append(chunk)
         elif not _DIGIT.search(chunk):
@@ -53,12 +65,14 @@ def chunks(text: str) -> list[str]:
     return result
 
 
+def without_addresses(text: str) -> str:
+    """Blank the URLs and e-mail addresses of a text that has no spaces to set them apart."""
+    return _ASCII_RUN.sub(lambda run: " " if _ADDRESS.search(run[0]) else run[0], text)
+
+
 def spellings(token: str) -> list[str]:
-    """The words in a token, as written: no number, punctuation, URL or e-mail address."""
-    if token.isalpha():
-        found = [token]
-    else:
-        found = [] if _ADDRESS.search(token) else _WORD.findall(token)
+    """The words in a token, as written, without numbers and punctuation."""
+    found = [token] if token.isalpha() else _WORD.findall(token)
     return [word for word in found if len(word) <= MAX_WORD_LENGTH]
 
 
@@ -69,22 +83,23 @@ def lower(word: str) -> str:
 
 
 class WordFilter:
-    """Turns tokens into words: lower-case, lemmatised if asked, and without stop words."""
+    """Turns a token into lower-case words, without stop words and lone letters."""
 
-    def __init__(
-        self, stop_words: Iterable[str], lemma: Callable[[str], str] | None = None
-    ) -> None:
+    def __init__(self, stop_words: Iterable[str]) -> None:
         self.stop_words = frozenset(
             lower(word) for entry in stop_words for word in spellings(clean(entry))
         )
-        self._lemma = lemma
 
     def __call__(self, token: str) -> list[str]:
-        found = [word for word in spellings(token) if self._keeps(lower(word))]
-        if self._lemma is None:
-            return [lower(word) for word in found]
-        lemmas = (lower(part) for word in found for part in spellings(self._lemma(word)))
-        return [word for word in lemmas if self._keeps(word)]
+        if len(token) == 1 and token < _FIRST_IDEOGRAPH:  # most often punctuation
+            return []
+        return [
+            word
+            for word in map(lower, spellings(token))
+            if (len(word) > 1 or word >= _FIRST_IDEOGRAPH) and word not in self.stop_words
+        ]
 
-    def _keeps(self, word: str) -> bool:
-        return (len(word) > 1 or word >= _FIRST_IDEOGRAPH) and word not in self.stop_words
+    def of_lemma(self, token: str, lemma: str) -> list[str]:
+        """A stop word is dropped whether it is the token or its lemma."""
+        words = self(token)
+        return self(clean(lemma)) if words and lemma and lemma != token else words

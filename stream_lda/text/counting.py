@@ -1,0 +1,98 @@
+"""Sequences of words to bags, within the limits on an article."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_lda.text.bags import Bags, offsets
+from stream_lda.text.cache import Lexicon
+from stream_lda.text.hashing import utf8, word_keys
+from stream_lda.text.native import Keys, Offsets, kernel
+from stream_lda.text.table import SALT
+
+MAX_WORDS = 25_000
+"""An article's later words or tokens are left out, and a token's count is cut to this."""
+MAX_TOKEN_LENGTH = 1000
+"""A longer token is left out, so that the vocabulary's size in bytes is bounded."""
+_LEAST_COUNT = float(np.finfo(np.float32).tiny)
+
+
+@kernel
+def _count(
+    sequence: Keys,
+    bounds: Offsets,
+    salt: np.uint64,
+    places: NDArray[np.uint32],
+    indptr: Offsets,
+    keys: Keys,
+    counts: NDArray[np.float32],
+    truncated: NDArray[np.bool_],
+) -> None:
+    """`places` is a hash table of 1 + a key's index in `keys`; earlier articles' count as free."""
+    mask = np.uint64(len(places) - 1)
+    one, size = np.uint64(1), np.uint64(0)
+    for row in range(len(truncated)):
+        first = size
+        truncated[row] = bounds[row + 1] - bounds[row] > MAX_WORDS
+        for i in range(bounds[row], bounds[row] + MAX_WORDS if truncated[row] else bounds[row + 1]):
+            key = keys[size] = sequence[np.uint64(i)]
+            slot = (key * salt >> np.uint64(32)) & mask
+            while True:
+                # A free slot stands for the entry just written, so new and seen words share a path.
+                entry = places[slot] - one if places[slot] > first else size
+                if keys[entry] == key:
+                    break
+                slot = (slot + one) & mask
+            places[slot] = entry + one
+            counts[entry] += np.float32(1)
+            size += np.uint64(entry == size)
+        indptr[row + 1] = size
+
+
+def count_keys(sequence: Keys, bounds: Offsets, lexicon: Lexicon) -> Bags:
+    """Article i has the words sequence[bounds[i] : bounds[i + 1]]."""
+    n_articles = len(bounds) - 1
+    places = np.zeros(2 << min(len(sequence), MAX_WORDS).bit_length(), np.uint32)
+    indptr = np.zeros(n_articles + 1, np.int64)
+    keys, counts = np.empty_like(sequence), np.zeros(len(sequence), np.float32)
+    truncated = np.empty(n_articles, bool)
+    _count(sequence, bounds, SALT, places, indptr, keys, counts, truncated)
+    size = indptr[-1]
+    is_text = np.ones(n_articles, bool)
+    return Bags(indptr, keys[:size], counts[:size], is_text, truncated, {}, (lexicon,))
+
+
+def count_tokens(documents: Sequence[Sequence[str] | Mapping[str, float]], is_text: bool) -> Bags:
+    rows, truncated = zip(*map(_token_counts, documents), strict=True)
+    tokens = [token for row in rows for token in row]
+    keys = word_keys(tokens)
+    return Bags(
+        offsets([len(row) for row in rows]),
+        keys,
+        np.array([count for row in rows for count in row.values()], np.float32),
+        np.full(len(rows), is_text),
+        np.array(truncated),
+        dict(zip(keys.tolist(), tokens, strict=True)),
+        (),
+    )
+
+
+def _token_counts(document: Sequence[str] | Mapping[str, float]) -> tuple[dict[str, float], bool]:
+    """The counts that are kept, and whether a limit cut any."""
+    given = document if isinstance(document, Mapping) else Counter(islice(document, MAX_WORDS))
+    kept: dict[str, float] = {}
+    truncated = len(document) > MAX_WORDS
+    for token, count in islice(given.items(), MAX_WORDS):
+        if not isinstance(token, str):
+            raise TypeError(f"a token must be a string, not {type(token).__name__}")
+        if not 0 <= count < math.inf:
+            raise ValueError(f"the count of {token[:50]!r} must be finite and not negative")
+        truncated |= count > MAX_WORDS or len(token) > MAX_TOKEN_LENGTH
+        if count >= _LEAST_COUNT and 0 < len(token) <= MAX_TOKEN_LENGTH:
+            token = token if token.isascii() else utf8(token).decode()
+            kept[token] = min(kept.get(token, 0) + count, MAX_WORDS)
+    return kept, truncated

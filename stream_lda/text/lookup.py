@@ -1,0 +1,67 @@
+"""Texts to word keys: from the cache, else as plain chunks, else by asking spaCy."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from stream_lda.text.bags import offsets
+from stream_lda.text.cache import CAPACITY, CacheFull, ChunkCache, Lexicon
+from stream_lda.text.hashing import utf8
+from stream_lda.text.native import PADDING, Keys, Offsets
+from stream_lda.text.plain import PlainChunks
+
+
+class CachedLookup:
+    """`read` gives the words of each of some chunks. Thread-safe if `read` is."""
+
+    def __init__(
+        self,
+        read: Callable[[Iterable[str]], list[list[str]]],
+        plain: PlainChunks | None,
+        capacity: int = CAPACITY,
+    ) -> None:
+        self._read, self._plain, self._capacity = read, plain, capacity
+        self._cache = ChunkCache(capacity)
+        self._renewing = threading.Lock()
+
+    def __call__(self, texts: Sequence[str]) -> tuple[Keys, Offsets, Lexicon]:
+        """All words' keys in order, where each text's begin and end, and how they are spelt."""
+        encoded = [utf8(text) for text in texts]
+        starts = offsets([len(text) + 1 for text in encoded])
+        joined = b" ".join([*encoded, PADDING])
+        while True:
+            cache = self._cache
+            try:
+                spans, meanings = self._resolve(joined, cache)
+            except CacheFull:
+                with self._renewing:
+                    if self._cache is cache:
+                        self._cache = ChunkCache(self._capacity)
+            else:
+                # A chunk has two edges, and the last one of a text comes before the next text.
+                firsts = spans.ravel().searchsorted(starts) // 2
+                return *cache.expand(meanings, firsts), cache.lexicon
+
+    def _resolve(self, joined: bytes, cache: ChunkCache) -> tuple[Offsets, Keys]:
+        data = np.frombuffer(joined, np.uint8)
+        spans, meanings, missed = cache.find(data)
+        if len(missed):
+            hard, lines = missed, b""
+            if self._plain:
+                plain, lines = self._plain.answer(data, spans[missed])
+                hard = missed[~plain]
+                missed = np.concatenate([missed[plain], hard])
+            if len(hard):
+                lines += self._ask([joined[start:end] for start, end in spans[hard].tolist()])
+            cache.store(missed, lines, meanings)
+        return spans, meanings
+
+    def _ask(self, chunks: list[bytes]) -> bytes:
+        distinct = dict.fromkeys(chunks)
+        answers = self._read(chunk.decode() for chunk in distinct)
+        lines = {
+            chunk: " ".join([*words, "\n"]).encode()
+            for chunk, words in zip(distinct, answers, strict=True)
+        }
+        return b"".join([lines[chunk] for chunk in chunks])

@@ -1,0 +1,228 @@
+"""Cleaned text to words, by spaCy and without a cache. The only module that imports spaCy."""
+
+import re
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from importlib import metadata
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import spacy
+from spacy.language import Language
+from spacy.lookups import load_lookups
+from spacy.tokenizer import Tokenizer as RuleTokenizer
+from spacy.vocab import Vocab
+
+from stream_lda.errors import SettingsError
+from stream_lda.settings.text import TextSettings
+from stream_lda.text.words import WordFilter, chunks, clean, lower, spellings, without_addresses
+
+_UNUSED_PARTS = ["parser", "senter", "ner", "entity_ruler", "entity_linker", "textcat", "spancat"]
+_CUT_BEFORE_UNIT = re.compile(r"\t(?<=\d\t)(?=[^\W\d_])")
+"""spaCy cuts "10km" in two. Joined again, the unit is dropped with its number."""
+_RUN = re.compile(r"[^\W_]+")
+
+
+def _pieces(text: str, length: int) -> Iterator[str]:
+    """Cut text after a sentence if one ends in reach, else at a space, else anywhere.
+
+    spaCy holds the GIL, so other threads get a turn between pieces.
+    """
+    reach = f".{{1,{length}}}"
+    pattern = rf"(?s){reach}(?:\Z|(?<=[\n。])|(?<=[.!?] ))|{reach}[\s、,]|{reach}"
+    for match in re.finditer(pattern, text):
+        if match.start():
+            time.sleep(1e-6)
+        yield match[0]
+
+
+class Reader(ABC):
+    """Thread-safe. `rules` describes all that decides its words, so that a change is noticed."""
+
+    def __init__(self, language: type[Language], settings: TextSettings) -> None:
+        defaults = language.Defaults
+        # A listed phrase does not make stop words of its parts.
+        stop_words = [word for word in defaults.stop_words if not re.search("[ _]", word)]
+        self.filter = WordFilter([*stop_words, *settings.stop_words])
+        cases = defaults.tokenizer_exceptions
+        self._cases = {text: [part[spacy.attrs.ORTH] for part in cases[text]] for text in cases}
+        self.rules: list[object] = [
+            sorted(self.filter.stop_words),
+            sorted(self._cases.items()),
+            *(sorted(a or ()) for a in (defaults.prefixes, defaults.suffixes, defaults.infixes)),
+        ]
+        self._lock = threading.Lock()
+        self._lemma: Callable[[str], str] | None = None
+
+    @abstractmethod
+    def words(self, text: str) -> list[str]: ...
+
+    def _token_words(self, token: str) -> list[str]:
+        if self._lemma is None:
+            return self.filter(token)
+        return [
+            w for part in spellings(token) for w in self.filter.of_lemma(part, self._lemma(part))
+        ]
+
+    def _look_up_lemmas(self, code: str) -> None:
+        try:
+            table = load_lookups(code, ["lemma_lookup"]).get_table("lemma_lookup")
+        except ValueError:
+            raise SettingsError(
+                f"text.lemmas is 'lookup', but there is no lookup table for {code!r}. Install "
+                "stream-lda[lemmas]; if that has none for the language, name a trained pipeline."
+            ) from None
+
+        def lemma(word: str) -> str:
+            found = table.get(word) or table.get(word.lower()) or word
+            return str(found[0] if isinstance(found, list) else found)
+
+        self._lemma = lemma
+        self.rules.append(metadata.version("spacy-lookups-data"))
+
+
+class RuleReader(Reader):
+    """For a language written with spaces, in which each chunk can be read on its own."""
+
+    def __init__(self, language: type[Language], settings: TextSettings) -> None:
+        super().__init__(language, settings)
+        if settings.lemmas == "lookup":
+            self._look_up_lemmas(settings.language)
+        defaults, util = language.Defaults, spacy.util
+        # A bare vocabulary computes no attributes of new tokens, which is most of spaCy's time.
+        self._tokenizer = RuleTokenizer(
+            Vocab(),
+            defaults.tokenizer_exceptions,
+            util.compile_prefix_regex(defaults.prefixes).search if defaults.prefixes else None,
+            util.compile_suffix_regex(defaults.suffixes).search if defaults.suffixes else None,
+            util.compile_infix_regex(defaults.infixes).finditer if defaults.infixes else None,
+            defaults.token_match,
+            defaults.url_match,
+        )
+
+    def words(self, text: str) -> list[str]:
+        """The reference for the cached path: spaCy reads the whole text at once."""
+        tokens = self._tokens(" ".join(chunks(clean(text))))
+        return [word for token in tokens for word in self._token_words(token)]
+
+    def words_apart(self, texts: Iterable[str]) -> list[list[str]]:
+        """The words of each of many short texts, in few calls to spaCy."""
+        # No rule of spaCy's reaches across a line break, and `clean` leaves no NUL.
+        lines = "".join("\n".join([*chunks(clean(text)), "\0\n"]) for text in texts)
+        found: list[list[str]] = [[]]
+        for piece in _pieces(lines, 600):
+            for token in self._tokens(piece):
+                if token == "\0":
+                    found.append([])
+                else:
+                    found[-1] += self._token_words(token)
+        return found[:-1]
+
+    def special_runs(self) -> set[str]:
+        """The runs of letters that a special case cuts: "gonna", and "don" for "don't"."""
+        return {
+            lower(run[0])
+            for text, parts in self._cases.items()
+            for cut in accumulate(map(len, parts[:-1]))
+            for run in _RUN.finditer(text)
+            if run.start() < cut < run.end()
+        }
+
+    def _tokens(self, text: str) -> list[str]:
+        with self._lock, self._tokenizer.vocab.memory_zone():
+            cut = "\t".join([token.text_with_ws for token in self._tokenizer(text)])
+        return _CUT_BEFORE_UNIT.sub("", cut).split()
+
+
+class SegmentReader(Reader):
+    """For a language whose words a segmenter finds, from their context."""
+
+    def __init__(self, language: type[Language], settings: TextSettings) -> None:
+        super().__init__(language, settings)
+        try:
+            self._nlp = language()
+        except ImportError as error:
+            advice = "Install stream-lda[japanese]." if settings.language == "ja" else error
+            raise SettingsError(
+                f"The language {settings.language!r} needs a segmenter that is missing. {advice}"
+            ) from None
+        self._nlp.vocab.lex_attr_getters = {}
+        self._lemmas = settings.lemmas == "lookup"
+        if settings.language == "ja":
+            self.rules.append(metadata.version("sudachidict-core"))
+        elif self._lemmas:
+            self._look_up_lemmas(settings.language)
+
+    def words(self, text: str) -> list[str]:
+        read = self._japanese if self._nlp.lang == "ja" else self._segment
+        pieces = _pieces(without_addresses(clean(text)), 500)
+        return [word for piece in pieces for word in read(piece)]
+
+    def _segment(self, piece: str) -> list[str]:
+        with self._lock, self._nlp.vocab.memory_zone():
+            tokens = [token.text for token in self._nlp.tokenizer(piece)]
+        return [word for token in tokens for word in self._token_words(token)]
+
+    def _japanese(self, piece: str) -> list[str]:
+        """Ask spaCy's segmenter itself: a Doc would keep every word's reading for ever."""
+        tokenizer: Any = self._nlp.tokenizer
+        with self._lock:
+            tokens = [
+                (token.surface(), token.dictionary_form() if self._lemmas else "")
+                for token in tokenizer.tokenizer.tokenize(piece)
+            ]
+        return [word for token in tokens for word in self.filter.of_lemma(*token)]
+
+
+class PipelineReader(Reader):
+    """Lemmas from a trained pipeline, which depend on their context."""
+
+    def __init__(self, language: type[Language], settings: TextSettings) -> None:
+        super().__init__(language, settings)
+        name = settings.lemmas
+        # The name may come from a snapshot, and spaCy would import any package it is given.
+        source = name if name in spacy.util.get_installed_models() else Path(name)
+        try:
+            self._nlp = spacy.load(source, exclude=_UNUSED_PARTS)
+        except (OSError, ImportError, ValueError) as error:
+            raise SettingsError(
+                f"text.lemmas must be 'none', 'lookup', or a spaCy pipeline that is installed or "
+                f"in a folder. Loading {name!r} failed: {error}"
+            ) from None
+        if self._nlp.lang != settings.language:
+            raise SettingsError(
+                f"The pipeline {name!r} is for the language {self._nlp.lang!r}, "
+                f"but text.language is {settings.language!r}."
+            )
+        parts = map(self._nlp.get_pipe_meta, self._nlp.pipe_names)
+        if settings.language != "ja" and not any("token.lemma" in part.assigns for part in parts):
+            raise SettingsError(f"The pipeline {name!r} has no lemmatizer.")
+        self.rules.append([self._nlp.meta["name"], self._nlp.meta["version"]])
+
+    def words(self, text: str) -> list[str]:
+        text = clean(text)
+        spaced = isinstance(self._nlp.tokenizer, RuleTokenizer)
+        words = []
+        for piece in _pieces(" ".join(chunks(text)) if spaced else without_addresses(text), 1000):
+            with self._lock, self._nlp.memory_zone():
+                tokens = [(token.text, token.lemma_) for token in self._nlp(piece)]
+            words += [word for token in tokens for word in self.filter.of_lemma(*token)]
+        return words
+
+
+def load_reader(settings: TextSettings) -> Reader:
+    """Raises SettingsError if the language, its segmenter or its lemmas are not to be had."""
+    try:
+        language = spacy.util.get_lang_class(settings.language)
+    except ImportError:
+        raise SettingsError(
+            f"spaCy has no language {settings.language!r}; use a code such as 'en', 'de' or 'ja'."
+        ) from None
+    if settings.lemmas not in ("none", "lookup"):
+        return PipelineReader(language, settings)
+    if language.default_config["nlp"]["tokenizer"]["@tokenizers"] == "spacy.Tokenizer.v1":
+        return RuleReader(language, settings)
+    return SegmentReader(language, settings)
