@@ -1,0 +1,138 @@
+# One deployment is one job. The first two alerts expect it to be called `stream-lda`.
+groups:
+  - name: stream-lda
+    rules:
+      # `>= 0` drops the NaN that a process exports until it has a model.
+      - record: job:stream_lda_perplexity_to_baseline:max
+        expr: max by (job) (stream_lda_heldout_perplexity / stream_lda_unigram_perplexity >= 0)
+      - record: job:stream_lda_unknown_word_ratio:max
+        expr: max by (job) (stream_lda_unknown_word_ratio >= 0)
+
+      - alert: StreamLdaDown
+        expr: absent(up{job="stream-lda"} == 1)
+        for: 5m
+        labels: { severity: critical, job: stream-lda }
+        annotations:
+          summary: No stream_lda process answers, so no article gets a vector.
+          runbook: docs/deployment.md#streamldadown
+
+      - alert: StreamLdaReplicaDown
+        expr: up{job="stream-lda"} == 0 and on (job) max by (job) (up) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: One process does not answer.
+          description: "{{ $labels.instance }} cannot be scraped."
+          runbook: docs/deployment.md#streamldareplicadown
+
+      - alert: StreamLdaServiceUnavailable
+        expr: min by (job, service) (stream_lda_service_up) == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Kafka or Redis is down, full or refusing.
+          description: "{{ $labels.service }} does not do as asked."
+          runbook: docs/deployment.md#streamldaserviceunavailable
+
+      # More than a minute's work is waiting, whatever the newsroom's size.
+      - alert: StreamLdaLagging
+        expr: |
+          sum by (job) (stream_lda_consumer_lag{loop="scorer"})
+            / sum by (job) (rate(stream_lda_articles_published_total[5m])) > 60
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: Articles wait too long for their vectors.
+          runbook: docs/deployment.md#streamldalagging
+
+      - alert: StreamLdaRecordsSkipped
+        expr: sum by (job, loop) (increase(stream_lda_records_skipped_total[1h])) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Kafka deleted records before they were read.
+          description: The {{ $labels.loop }} missed about {{ $value | humanize }} records.
+          runbook: docs/deployment.md#streamldarecordsskipped
+
+      - alert: StreamLdaNoLearner
+        expr: max by (job) (stream_lda_learner_active) == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: No process is learning.
+          runbook: docs/deployment.md#streamldanolearner
+
+      # The hold outlasts the ten minutes that an article may wait for its minibatch.
+      - alert: StreamLdaModelStale
+        expr: |
+          time() - stream_lda_model_timestamp_seconds > 3600
+            and on (job) sum by (job) (increase(stream_lda_articles_published_total[1h])) > 5
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: Articles arrive, and the model does not change.
+          description: "{{ $labels.instance }} has a model {{ $value | humanizeDuration }} old."
+          runbook: docs/deployment.md#streamldamodelstale
+
+      - alert: StreamLdaSnapshotsFailing
+        expr: sum by (job, store) (increase(stream_lda_snapshot_failures_total[15m])) > 0
+        for: 20m
+        labels: { severity: warning }
+        annotations:
+          summary: Snapshots cannot be saved.
+          description: Writing to {{ $labels.store }} keeps failing.
+          runbook: docs/deployment.md#streamldasnapshotsfailing
+
+      # Hardly better than word frequencies alone, or a quarter worse than in the past week.
+      - alert: StreamLdaModelDiverging
+        expr: |
+          job:stream_lda_perplexity_to_baseline:max > 0.95
+            or job:stream_lda_perplexity_to_baseline:max
+              > 1.25 * avg_over_time(job:stream_lda_perplexity_to_baseline:max[7d])
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: The topics have stopped explaining new articles.
+          description: Held-out perplexity is {{ $value | humanizePercentage }} of the baseline.
+          runbook: docs/deployment.md#streamldamodeldiverging
+
+      # Over a tenth of all words, and twice the past week's share.
+      - alert: StreamLdaUnknownWordsRising
+        expr: |
+          job:stream_lda_unknown_word_ratio:max > 0.1
+            and job:stream_lda_unknown_word_ratio:max
+              > 2 * avg_over_time(job:stream_lda_unknown_word_ratio:max[7d])
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: Arriving words are unknown to the model.
+          description: "{{ $value | humanizePercentage }} of words are unknown."
+          runbook: docs/deployment.md#streamldaunknownwordsrising
+
+      # Over one record in twenty, and more than a stray few.
+      - alert: StreamLdaRejectingArticles
+        expr: |
+          sum by (job, reason) (increase(stream_lda_articles_rejected_total[1h])) > 3
+            > on (job) group_left
+              0.05 * sum by (job) (increase(stream_lda_articles_published_total[1h]))
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Many records are not readable as articles.
+          description: About {{ $value | humanize }} in an hour, as {{ $labels.reason }}.
+          runbook: docs/deployment.md#streamldarejectingarticles
+
+      # Half a day at a small newsroom; a quarter of an hour on a feed that is busy day and night.
+      - alert: StreamLdaFeedSilent
+        expr: |
+          time() - max by (job) (stream_lda_last_record_timestamp_seconds) > 12 * 3600
+            or time() - max by (job) (stream_lda_last_record_timestamp_seconds) > 900
+              and min_over_time(
+                sum by (job) (increase(stream_lda_articles_published_total[15m]))[1d:15m] offset 12h
+              ) > 20
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: No articles are arriving.
+          description: The last came {{ $value | humanizeDuration }} ago.
+          runbook: docs/deployment.md#streamldafeedsilent

@@ -1,0 +1,221 @@
+# promtool test rules deploy/prometheus/alerts_test.yml
+# Each case lists every alert that fires, first at a quiet moment and then at a firing one.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a restart is quiet, and a daemon that vanishes is not
+    interval: 1m
+    input_series:
+      - { series: 'up{job="stream-lda", instance="a"}', values: 1x9 0x2 1x16 stale }
+    promql_expr_test:
+      - &quiet
+        expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - <<: *quiet
+        eval_time: 36m
+        exp_samples: [{ labels: '{alertname="StreamLdaDown"}', value: 1 }]
+
+  - name: one replica of two stays down
+    interval: 1m
+    input_series:
+      - &up
+        series: up{job="stream-lda", instance="a"}
+        values: 1x1000
+      - series: up{job="stream-lda", instance="b"}
+        values: 1x9 0x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 20m }
+      - <<: *quiet
+        eval_time: 26m
+        exp_samples: [{ labels: '{alertname="StreamLdaReplicaDown"}', value: 1 }]
+
+  - name: Redis fails for a moment, and then for good
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_service_up{job="stream-lda", service="redis"}
+        values: 1x9 0x2 1x16 0x10
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 12m }
+      - <<: *quiet
+        eval_time: 36m
+        exp_samples: [{ labels: '{alertname="StreamLdaServiceUnavailable"}', value: 1 }]
+
+  - name: a busy scorer keeps up, and then falls behind
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_articles_published_total{job="stream-lda"}
+        values: 0+6000x60
+      - series: stream_lda_consumer_lag{job="stream-lda", loop="scorer"}
+        values: 500x29 10000+1000x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 29m }
+      - <<: *quiet
+        eval_time: 41m
+        exp_samples: [{ labels: '{alertname="StreamLdaLagging"}', value: 1 }]
+
+  - name: an idle scorer has nothing to read, and then is stuck on two articles
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_articles_published_total{job="stream-lda"}
+        values: 7x60
+      - series: stream_lda_consumer_lag{job="stream-lda", loop="scorer"}
+        values: 0x29 2x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 29m }
+      - <<: *quiet
+        eval_time: 41m
+        exp_samples: [{ labels: '{alertname="StreamLdaLagging"}', value: 1 }]
+
+  - name: retention overtakes the scorer
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_records_skipped_total{job="stream-lda", loop="scorer"}
+        values: 0x9 500x20
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 9m }
+      - <<: *quiet
+        eval_time: 12m
+        exp_samples: [{ labels: '{alertname="StreamLdaRecordsSkipped"}', value: 1 }]
+
+  - name: a standby takes over, and then stops too
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_learner_active{job="stream-lda", instance="a"}
+        values: 1x9 0x60
+      - series: stream_lda_learner_active{job="stream-lda", instance="b"}
+        values: 0x10 1x18 0x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 29m }
+      - <<: *quiet
+        eval_time: 46m
+        exp_samples: [{ labels: '{alertname="StreamLdaNoLearner"}', value: 1 }]
+
+  - name: an old model is fine until articles arrive
+    interval: 5m
+    input_series:
+      - *up
+      - series: stream_lda_model_timestamp_seconds{job="stream-lda"}
+        values: 0x60
+      - series: stream_lda_articles_published_total{job="stream-lda"}
+        values: 0x36 2+2x24
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 3h }
+      - <<: *quiet
+        eval_time: 4h
+        exp_samples: [{ labels: '{alertname="StreamLdaModelStale"}', value: 1 }]
+
+  - name: one snapshot fails, and later all do
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_snapshot_failures_total{job="stream-lda", store="disk"}
+        values: 0x4 1x34 2+1x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 19m }
+      - { <<: *quiet, eval_time: 30m }
+      - <<: *quiet
+        eval_time: 61m
+        exp_samples: [{ labels: '{alertname="StreamLdaSnapshotsFailing"}', value: 1 }]
+
+  - name: a model no better than the baseline
+    interval: 5m
+    input_series:
+      - *up
+      - series: stream_lda_heldout_perplexity{job="stream-lda"}
+        values: NaN 4900x60
+      - series: stream_lda_unigram_perplexity{job="stream-lda"}
+        values: NaN 5000x60
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 1h }
+      - <<: *quiet
+        eval_time: 130m
+        exp_samples: [{ labels: '{alertname="StreamLdaModelDiverging"}', value: 1 }]
+
+  - name: a good model gets much worse
+    interval: 5m
+    input_series:
+      - *up
+      - series: stream_lda_heldout_perplexity{job="stream-lda"}
+        values: NaN 2500x287 4000x40
+      - series: stream_lda_unigram_perplexity{job="stream-lda"}
+        values: NaN 5000x400
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 24h }
+      - <<: *quiet
+        eval_time: 27h
+        exp_samples: [{ labels: '{alertname="StreamLdaModelDiverging"}', value: 1 }]
+
+  - name: a steady share of unknown words, and then a jump
+    interval: 5m
+    input_series:
+      - *up
+      - series: stream_lda_unknown_word_ratio{job="stream-lda"}
+        values: NaN 0.12x143 0.4x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 12h }
+      - <<: *quiet
+        eval_time: 14h
+        exp_samples: [{ labels: '{alertname="StreamLdaUnknownWordsRising"}', value: 1 }]
+
+  - name: a stray bad record at a small newsroom, and then many
+    interval: 5m
+    input_series:
+      - *up
+      - series: stream_lda_articles_published_total{job="stream-lda"}
+        values: 0+1x60
+      - series: stream_lda_articles_rejected_total{job="stream-lda", reason="not_json"}
+        values: 0x3 1x20 2+1x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 1h }
+      - <<: *quiet
+        eval_time: 3h
+        exp_samples: [{ labels: '{alertname="StreamLdaRejectingArticles"}', value: 1 }]
+
+  - name: an aggregator rejects one in a thousand, and then one in five
+    interval: 5m
+    input_series:
+      - *up
+      - series: stream_lda_articles_published_total{job="stream-lda"}
+        values: 0+10000x60
+      - series: stream_lda_articles_rejected_total{job="stream-lda", reason="not_json"}
+        values: 0+10x24 2240+2000x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 2h }
+      - <<: *quiet
+        eval_time: 3h
+        exp_samples: [{ labels: '{alertname="StreamLdaRejectingArticles"}', value: 1 }]
+
+  - name: a small newsroom sleeps, and then does not wake
+    interval: 5m
+    input_series:
+      - *up
+      - series: stream_lda_articles_published_total{job="stream-lda"}
+        values: 0+1x288 288x200
+      - series: stream_lda_last_record_timestamp_seconds{job="stream-lda"}
+        values: 0+300x288 86400x200
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 32h }
+      - <<: *quiet
+        eval_time: 37h
+        exp_samples: [{ labels: '{alertname="StreamLdaFeedSilent"}', value: 1 }]
+
+  - name: a busy feed stops
+    interval: 5m
+    input_series:
+      - *up
+      - series: stream_lda_articles_published_total{job="stream-lda"}
+        values: 0+100x480 48000x20
+      - series: stream_lda_last_record_timestamp_seconds{job="stream-lda"}
+        values: 0+300x480 144000x20
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 40h10m }
+      - <<: *quiet
+        eval_time: 40h25m
+        exp_samples: [{ labels: '{alertname="StreamLdaFeedSilent"}', value: 1 }]

@@ -1,0 +1,58 @@
+"""The real `stream-lda run`, as a child process."""
+
+import json
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Mapping
+from http.client import HTTPConnection
+from typing import Any
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from stream_lda.demo.process import HOST, Server
+
+
+def environment_without_settings() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if not k.upper().startswith("STREAM_LDA_")}
+
+
+class DaemonProcess(Server):
+    """Runs with the given `sections` of settings and no others: the user's environment may
+    name a real deployment. Its state directory is temporary."""
+
+    name = "The daemon"
+    start_seconds = 300.0
+
+    def __init__(self, port: int | None = None, **sections: Mapping[str, Any]) -> None:
+        super().__init__(port)
+        self.url = f"http://{self.address}"
+        self.environment = environment_without_settings() | {
+            f"STREAM_LDA_{name.upper()}": json.dumps(values) for name, values in sections.items()
+        }
+        self.program = [sys.executable, "-m", "stream_lda"]
+
+    def command(self) -> list[str]:
+        return [*self.program, "run", "--http", self.address]
+
+    def get(self, path: str) -> tuple[int, str]:
+        """The status and the text of a reply."""
+        connection = HTTPConnection(HOST, self.port, timeout=60)
+        try:
+            connection.request("GET", path)
+            reply = connection.getresponse()
+            return reply.status, reply.read().decode()
+        except OSError as error:
+            raise self.failure(f"does not answer ({error})") from None
+        finally:
+            connection.close()
+
+    def metrics(self) -> dict[str, float]:
+        """By name without `stream_lda_`, summed over labels, and also as `name:label value`."""
+        values: dict[str, float] = defaultdict(float)
+        for family in text_string_to_metric_families(self.get("/metrics")[1]):
+            for sample in family.samples:
+                name = sample.name.removeprefix("stream_lda_")
+                for key in (name, *(f"{name}:{label}" for label in sample.labels.values())):
+                    values[key] += sample.value
+        return dict(values)
