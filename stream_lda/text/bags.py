@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from stream_lda.text.cache import Lexicon
+from stream_lda.text.figures import N_FIGURES
 from stream_lda.text.native import Keys, Offsets
 
 Document: TypeAlias = str | Sequence[str] | Mapping[str, float]
@@ -20,6 +21,7 @@ class Bags:
 
     Article i holds the words `keys[indptr[i] : indptr[i + 1]]`, each once, in order of first use.
     A key is spelt by `tokens`, or by the lexicon of the cache that it came from.
+    `figures` samples each article's numbers, for its fingerprint.
     """
 
     indptr: Offsets
@@ -27,6 +29,7 @@ class Bags:
     counts: NDArray[np.float32]
     is_text: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
+    figures: NDArray[np.uint32] = field(repr=False)
     tokens: Mapping[int, str] = field(repr=False)
     lexicons: tuple[Lexicon, ...] = field(repr=False)
 
@@ -62,6 +65,7 @@ class Bags:
             self.counts[entries],
             self.is_text[indices],
             self.truncated[indices],
+            self.figures[indices],
             self.tokens,
             self.lexicons,
         )
@@ -77,6 +81,7 @@ class Bags:
             np.concatenate([part.counts for part in parts]),
             np.concatenate([part.is_text for part in parts]),
             np.concatenate([part.truncated for part in parts]),
+            np.concatenate([part.figures for part in parts]),
             {key: token for part in parts for key, token in part.tokens.items()},
             tuple(dict.fromkeys(lexicon for part in parts for lexicon in part.lexicons)),
         )
@@ -95,6 +100,7 @@ _NO_BAGS = Bags(
     np.empty(0, np.float32),
     np.empty(0, bool),
     np.empty(0, bool),
+    np.empty((0, N_FIGURES), np.uint32),
     {},
     (),
 )

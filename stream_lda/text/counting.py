@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stream_lda.text.bags import Bags, offsets
 from stream_lda.text.cache import Lexicon
+from stream_lda.text.figures import N_FIGURES
 from stream_lda.text.hashing import utf8, word_keys
 from stream_lda.text.native import Keys, Offsets, kernel
 from stream_lda.text.table import SALT
@@ -53,7 +54,9 @@ def _count(
         indptr[row + 1] = size
 
 
-def count_keys(sequence: Keys, bounds: Offsets, lexicon: Lexicon) -> Bags:
+def count_keys(
+    sequence: Keys, bounds: Offsets, lexicon: Lexicon, figures: NDArray[np.uint32]
+) -> Bags:
     """Article i has the words sequence[bounds[i] : bounds[i + 1]]."""
     n_articles = len(bounds) - 1
     places = np.zeros(2 << min(len(sequence), MAX_WORDS).bit_length(), np.uint32)
@@ -63,10 +66,14 @@ def count_keys(sequence: Keys, bounds: Offsets, lexicon: Lexicon) -> Bags:
     _count(sequence, bounds, SALT, places, indptr, keys, counts, truncated)
     size = indptr[-1]
     is_text = np.ones(n_articles, bool)
-    return Bags(indptr, keys[:size], counts[:size], is_text, truncated, {}, (lexicon,))
+    return Bags(indptr, keys[:size], counts[:size], is_text, truncated, figures, {}, (lexicon,))
 
 
-def count_tokens(documents: Sequence[Sequence[str] | Mapping[str, float]], is_text: bool) -> Bags:
+def count_tokens(
+    documents: Sequence[Sequence[str] | Mapping[str, float]],
+    figures: NDArray[np.uint32] | None = None,
+) -> Bags:
+    """`figures` is given when the tokens are the words of texts."""
     rows, truncated = zip(*map(_token_counts, documents), strict=True)
     tokens = [token for row in rows for token in row]
     keys = word_keys(tokens)
@@ -74,8 +81,9 @@ def count_tokens(documents: Sequence[Sequence[str] | Mapping[str, float]], is_te
         offsets([len(row) for row in rows]),
         keys,
         np.array([count for row in rows for count in row.values()], np.float32),
-        np.full(len(rows), is_text),
+        np.full(len(rows), figures is not None),
         np.array(truncated),
+        np.zeros((len(rows), N_FIGURES), np.uint32) if figures is None else figures,
         dict(zip(keys.tolist(), tokens, strict=True)),
         (),
     )

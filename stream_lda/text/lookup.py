@@ -12,6 +12,12 @@ from stream_lda.text.native import PADDING, Keys, Offsets
 from stream_lda.text.plain import PlainChunks
 
 
+def join_texts(texts: Sequence[str]) -> tuple[bytes, Offsets]:
+    """One padded buffer in which a space follows each text, and where each text starts."""
+    encoded = [utf8(text) for text in texts]
+    return b" ".join([*encoded, PADDING]), offsets([len(text) + 1 for text in encoded])
+
+
 class CachedLookup:
     """`read` gives the words of each of some chunks. Thread-safe if `read` is."""
 
@@ -25,11 +31,8 @@ class CachedLookup:
         self._cache = ChunkCache(capacity)
         self._renewing = threading.Lock()
 
-    def __call__(self, texts: Sequence[str]) -> tuple[Keys, Offsets, Lexicon]:
-        """All words' keys in order, where each text's begin and end, and how they are spelt."""
-        encoded = [utf8(text) for text in texts]
-        starts = offsets([len(text) + 1 for text in encoded])
-        joined = b" ".join([*encoded, PADDING])
+    def __call__(self, joined: bytes, starts: Offsets) -> tuple[Keys, Offsets, Lexicon]:
+        """The keys of these `join_texts` in order, where each text's begin, and their spelling."""
         while True:
             cache = self._cache
             try:

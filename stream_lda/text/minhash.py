@@ -5,42 +5,74 @@ from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
 from stream_lda.text.bags import Bags
-from stream_lda.text.native import Keys, folded_product, kernel
+from stream_lda.text.native import Keys, Offsets, folded_product, helper, kernel
 
-SIGNATURE_SIZE = 128
-BANDS = 16
-BAND_SIZE = 4
 MIN_AGREEMENT = 0.7
-MIN_WORDS = 30
+"""The share of equal signature values that makes two articles near-duplicates."""
 
-_MULTIPLIERS = np.array([xxh32_intdigest(b"", i) | 1 for i in range(SIGNATURE_SIZE)], np.uint32)
+_SIGNATURE_SIZE = 128
+_BANDS, _BAND_SIZE = 12, 4  # 96% of the pairs at MIN_AGREEMENT share a band, and 99.8% at 0.8
+_MIN_WORDS = 8
+_MIN_WORDS_TO_DIFFER = 25
+_FIGURE_WEIGHT = 2
+_MULTIPLIERS = np.array([xxh32_intdigest(b"", i) | 1 for i in range(_SIGNATURE_SIZE)], np.uint32)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
+@helper
+def _include(key: np.uint64, multipliers: NDArray[np.uint32], least: NDArray[np.uint32]) -> None:
+    for i in range(len(least)):
+        least[i] = min(least[i], np.uint32(np.uint32(key) * multipliers[i]))
+
+
 @kernel
-def _fingerprint(indptr, keys, is_text, multipliers, least, signatures, bands):
+def _fingerprint(
+    indptr: Offsets,
+    keys: Keys,
+    figures: NDArray[np.uint32],
+    is_text: NDArray[np.bool_],
+    multipliers: NDArray[np.uint32],
+    least: NDArray[np.uint32],
+    signatures: NDArray[np.uint8],
+    bands: Keys,
+) -> None:
     for row in range(len(is_text)):
         start, end = indptr[row], indptr[row + 1]
-        if not is_text[row] or end - start < MIN_WORDS:
+        if not is_text[row] or end - start < _MIN_WORDS:
             continue
         for i in range(len(least)):
             least[i] = 0xFFFFFFFF
+        whole = np.uint64(0)
         for entry in range(start, end):
-            key = np.uint32(keys[entry])
-            for i in range(len(least)):
-                least[i] = min(least[i], np.uint32(key * multipliers[i]))
+            _include(keys[entry], multipliers, least)
+            whole += keys[entry]
+        for i in range(figures.shape[1]):
+            figure = np.uint64(figures[row, i])
+            for _ in range(_FIGURE_WEIGHT if figure else 0):
+                figure = folded_product(figure, _MIXER)
+                _include(figure, multipliers, least)
+                whole += figure
+        # A name may be all that sets two short notes apart, so any difference must show everywhere.
+        salt = whole if end - start < _MIN_WORDS_TO_DIFFER else np.uint64(0)
         for i in range(len(least)):
-            signatures[row, i] = least[i] >> 8
-        for band in range(BANDS):
-            state = np.uint64(band + 1)
-            for i in range(band * BAND_SIZE, (band + 1) * BAND_SIZE):
+            signatures[row, i] = folded_product(np.uint64(least[i]) ^ salt, _MIXER)
+        for band in range(_BANDS):
+            state = salt + np.uint64(band + 1)
+            for i in range(band * _BAND_SIZE, (band + 1) * _BAND_SIZE):
                 state = folded_product(state ^ np.uint64(least[i]) << np.uint64(8), _MIXER)
             bands[row, band] = state
 
 
 def fingerprints(bags: Bags) -> tuple[NDArray[np.uint8], Keys]:
-    signatures = np.zeros((len(bags), SIGNATURE_SIZE), np.uint8)
-    bands = np.zeros((len(bags), BANDS), np.uint64)
-    least = np.empty(SIGNATURE_SIZE, np.uint32)
-    _fingerprint(bags.indptr, bags.keys, bags.is_text, _MULTIPLIERS, least, signatures, bands)
+    """Each article's signature and bands. Snapshots and Redis store both, so they never change.
+
+    The share of equal values in two signatures estimates the Jaccard similarity of the articles'
+    words and numbers. Near-duplicates very likely have an equal band, which makes them easy to
+    look up. Tokens, and texts too short to judge, have bands of 0.
+    """
+    signatures = np.zeros((len(bags), _SIGNATURE_SIZE), np.uint8)
+    bands = np.zeros((len(bags), _BANDS), np.uint64)
+    least = np.empty(_SIGNATURE_SIZE, np.uint32)
+    articles = bags.indptr, bags.keys, bags.figures, bags.is_text
+    _fingerprint(*articles, _MULTIPLIERS, least, signatures, bands)
     return signatures, bands

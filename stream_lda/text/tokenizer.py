@@ -12,7 +12,8 @@ from xxhash import xxh3_64_hexdigest
 from stream_lda.settings.text import TextSettings
 from stream_lda.text.bags import Bags, Document
 from stream_lda.text.counting import MAX_WORDS, count_keys, count_tokens
-from stream_lda.text.lookup import CachedLookup
+from stream_lda.text.figures import sample_figures
+from stream_lda.text.lookup import CachedLookup, join_texts
 from stream_lda.text.plain import IRREGULAR_LANGUAGES, PlainChunks
 
 MAX_CHARACTERS = 250_000
@@ -48,7 +49,7 @@ class Tokenizer:
         """In order, with repeats."""
         if self._lookup is None:
             return self.uncached_words(text)
-        sequence, _, lexicon = self._lookup([text[:MAX_CHARACTERS]])
+        sequence, _, lexicon = self._lookup(*join_texts([text[:MAX_CHARACTERS]]))
         return lexicon.spell(sequence[:MAX_WORDS])
 
     def uncached_words(self, text: str) -> list[str]:
@@ -75,7 +76,7 @@ class Tokenizer:
         for part in _slices(others, _SLICE_TOKENS):
             if parts:
                 time.sleep(1e-6)  # lets a waiting thread take the GIL
-            parts.append(count_tokens(part, is_text=False))
+            parts.append(count_tokens(part))
         bags = Bags.concatenate(parts)
         if texts and others:
             return bags.take(np.argsort(~np.array(is_text), kind="stable").argsort())
@@ -83,10 +84,12 @@ class Tokenizer:
 
     def _text_bags(self, texts: Sequence[str]) -> Bags:
         heads = [text[:MAX_CHARACTERS] for text in texts]
+        joined, starts = join_texts(heads)
+        figures = sample_figures(joined, starts)
         if self._lookup is None:
-            bags = count_tokens([self._reader.words(text) for text in heads], is_text=True)
+            bags = count_tokens([self._reader.words(text) for text in heads], figures)
         else:
-            bags = count_keys(*self._lookup(heads))
+            bags = count_keys(*self._lookup(joined, starts), figures)
         bags.truncated[-1] |= len(texts[-1]) > MAX_CHARACTERS  # such a text ends its slice
         return bags
 
