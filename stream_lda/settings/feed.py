@@ -1,7 +1,83 @@
 """How a record becomes an article."""
 
+import codecs
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
 from stream_lda.settings.section import Section
+
+# What every article's hash in Redis holds already.
+RESERVED_FIELDS = frozenset(
+    {"vector", "top", "model_id", "model_version", "words", "coverage", "published_at", "title"}
+    | {"duplicate_of", "fingerprint"}
+)
+
+_STEP = r"[^.\[\]]+(?:\[(?:-?\d+|\*|[^\[\]=]+=[^\[\]]*)\])*"
+_PATH = re.compile(rf"{_STEP}(?:\.{_STEP})*")
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _checked_path(path: str) -> str:
+    if not all(_PATH.fullmatch(part) for part in path.split(" + ")):
+        raise ValueError(f"{path!r} is not a path such as a.b, a[0].b, a[*].b or a[role=main].b")
+    return path
+
+
+Path = Annotated[str, AfterValidator(_checked_path)]
+# With `| str`, a single path in an environment variable need not be written as JSON.
+Paths = Annotated[tuple[Path, ...] | str, BeforeValidator(_as_list)]
+Values = Annotated[tuple[str | bool | int, ...] | str, BeforeValidator(_as_list)]
 
 
 class FeedSettings(Section):
-    """Field mapping."""
+    format: Literal["json", "text", "page"] = "json"
+    """What a Kafka record's value is: a JSON object, plain text, or a whole web page."""
+    decoder: str | None = Field(None, pattern=r"^\w+(\.\w+)*:\w+(\.\w+)*$")
+    """A `module:function` that turns a record's bytes into a dict, in place of `format`."""
+    mapping: Literal["auto", "standard", "ninjs", "guardian", "newsapi", "wordpress"] = "auto"
+    """The ready mapping to start from. `auto` recognises each of them by a record's fields."""
+    id: Paths = ()
+    """The path to the id, or several to try in order. Empty keeps the ready mapping's."""
+    title: Paths = ()
+    """The path to the title, likewise."""
+    body: Paths = ()
+    """The path to the text, likewise."""
+    published_at: Paths = ()
+    """The path to the time, likewise."""
+    tokens: Paths = ()
+    """The path to a list of tokens, or a map of tokens to counts, likewise."""
+    fields: dict[str, Paths] = Field({}, max_length=64)
+    """Fields to pass through to Redis: each name with its path."""
+    retract_when: dict[Path, Values] = {}
+    """Paths, each with the values that mark a retraction."""
+    skip_learning_when: dict[Path, Values] = {}
+    """Paths, each with the values that keep an article out of learning. It is still scored."""
+    html: Literal["strip", "extract", "keep"] = "strip"
+    """Turn HTML into text, take the main text of a body that is a whole page, or leave it be."""
+    date_format: str | None = None
+    """A `strptime` format to try first, for dates that could be read two ways: `%d/%m/%Y`."""
+    encoding: str | None = None
+    """The encoding of files, such as `cp1252`. Unset, it is UTF-8, UTF-16 or UTF-32."""
+    max_record_bytes: int = Field(4 * 2**20, ge=64, le=2**28)
+    """A larger record is rejected unread."""
+
+    @field_validator("fields")
+    @classmethod
+    def _not_reserved(cls, fields: dict[str, Paths]) -> dict[str, Paths]:
+        if taken := sorted(RESERVED_FIELDS & fields.keys()):
+            raise ValueError(f"every article has a {taken[0]!r} already: choose another name")
+        return fields
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"there is no text encoding {encoding!r}") from None
+        return encoding and codecs.lookup(encoding).name

@@ -1,0 +1,137 @@
+"""JSON files of any size, cut into records without parsing them: lines, arrays, API replies."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from stream_lda.articles.decoder import too_large
+from stream_lda.articles.mapping import Mapping
+from stream_lda.articles.sources import Source
+from stream_lda.errors import BadArticle
+
+# A record's first line in the file, and its bytes or what is wrong with it.
+Cut = tuple[int, bytes | BadArticle]
+
+# An array of objects, an object laid out over lines, or objects with no line feed between them.
+_NOT_LINES = re.compile(r'\s*(?:\[\s*(?:[{\]]|$)|\{\s*\n|\{[^\n]*,\s*\n\s+"|\{[^\n]*\}\r\{)')
+_UP_TO_BRACE = re.compile(rb'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+')
+_BETWEEN = re.compile(rb"[\s,\[\]\x1e]*+")
+_REPLY_KEYS = {"articles", "results", "items", "posts", "data"}
+_LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
+
+
+def cut_json(source: Source, limit: int) -> Iterator[Cut]:
+    is_document = bool(_NOT_LINES.match(source.head()))
+    lines = source.lines(limit + 2)  # with room for the line's end
+    if not is_document and source.suffix not in (".jsonl", ".ndjson"):
+        start = next(lines, b"")  # it may be a whole reply, too large for one record
+        is_document = len(start) > limit and bool(_LIST_OF_OBJECTS.search(start[:4096]))
+        lines = chain([start], lines)
+    return _Objects(limit).cut(lines) if is_document else cut_lines(lines, limit)
+
+
+def cut_lines(lines: Iterator[bytes], limit: int) -> Iterator[Cut]:
+    for number, line in enumerate(lines, 1):
+        if len(line) > limit + 1 and not line.endswith(b"\n"):
+            next((piece for piece in lines if piece.endswith(b"\n")), None)
+            yield number, too_large(limit)
+        elif line and not line.isspace():
+            yield number, line.rstrip(b"\r\n")
+
+
+def articles_in_reply(record: Any, mapping: Mapping, room: int = 3) -> list[Any] | None:
+    """The list that an API's reply wraps, or None if this is no reply."""
+    if type(record) is not dict or not room or mapping.has_body(record):
+        return None
+    has_title = mapping.has_text(record)
+    for name, value in record.items():
+        if type(value) is list:
+            sample = [item for item in value[:10] if type(item) is dict]
+            if any(map(mapping.has_body, sample)) and (name in _REPLY_KEYS or "id" not in record):
+                return value
+            if name in _REPLY_KEYS and not has_title and (sample or not value):
+                return value
+        elif type(value) is dict and not has_title:
+            if name == "content" and room == 2 and mapping.has_body(value):
+                return [value]  # the Guardian's reply about a single article
+            if (found := articles_in_reply(value, mapping, room - 1)) is not None:
+                return found
+    return None
+
+
+class _Objects:
+    """Finds the outermost objects by their braces, so that a bad one costs no other."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._line = self._first_line = 1
+        self._depth = self._open_lists = 0
+        self._object = bytearray()
+        self._open_string = b""  # put before the next piece, when the last one ended in a string
+        self._in_reply = False
+
+    def cut(self, pieces: Iterator[bytes]) -> Iterator[Cut]:
+        for piece in pieces:
+            yield from self._scan(piece)
+        if self._depth or self._open_lists > 0:
+            line = self._first_line if self._depth else self._line
+            yield line, BadArticle("not_json", "not JSON: the file ends in an open object or list")
+
+    def _scan(self, piece: bytes) -> Iterator[Cut]:
+        kept = len(self._open_string)
+        piece, self._open_string = self._open_string + piece, b""
+        at = 0
+        while at < len(piece):
+            if not self._depth:
+                kept = piece.find(b"{", at) % (len(piece) + 1)
+                yield from self._pass_over(piece[at:kept])
+                at = kept
+            at = self._past_next_brace(piece, at)
+            was_within_limit = len(self._object) <= self._limit
+            if was_within_limit:
+                self._object += piece[kept:at]
+            kept = at
+            if was_within_limit and (start := self._list_in_large_reply()):
+                yield from self._enter_reply(start, piece[at:])
+                return
+            if self._object and not self._depth:
+                whole, self._object = bytes(self._object), bytearray()
+                too_long = len(whole) > self._limit
+                yield self._first_line, too_large(self._limit) if too_long else whole
+        self._line += piece.endswith(b"\n")
+
+    def _pass_over(self, gap: bytes) -> Iterator[Cut]:
+        """Between objects, only commas and the brackets of arrays belong."""
+        self._first_line = self._line
+        self._open_lists += gap.count(b"[") - gap.count(b"]")
+        if not _BETWEEN.fullmatch(gap) and (self._open_lists > 0 or not self._in_reply):
+            yield self._line, BadArticle("not_object", "it is not a JSON object")
+
+    def _past_next_brace(self, piece: bytes, at: int) -> int:
+        match = _UP_TO_BRACE.match(piece, at)
+        end = match.end() if match else at
+        stop = piece[end : end + 1]
+        if stop != b'"':
+            self._depth += (stop == b"{") - (stop == b"}")
+            return min(end + 1, len(piece))
+        if not piece.endswith(b"\n"):
+            self._open_string = b'"' + b"\\" * ((len(piece) - len(piece.rstrip(b"\\"))) % 2)
+        elif self._line == self._first_line:
+            self._depth = 0  # a stray quote, where there is an object to a line
+        return len(piece)
+
+    def _list_in_large_reply(self) -> int | None:
+        if len(self._object) <= self._limit or self._open_lists > 0:
+            return None
+        match = _LIST_OF_OBJECTS.search(self._object, 0, 4096)
+        return match.start() if match else None
+
+    def _enter_reply(self, start: int, unread: bytes) -> Iterator[Cut]:
+        """Too large to parse whole: go back, and take its first list of objects as the array."""
+        again = bytes(self._object[start:]) + unread
+        self._line = self._first_line + self._object.count(b"\n", 0, start)
+        self._depth, self._object, self._open_string, self._in_reply = 0, bytearray(), b"", True
+        for piece in io.BytesIO(again):
+            yield from self._scan(piece)

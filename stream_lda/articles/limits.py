@@ -1,0 +1,21 @@
+"""What a record may be, and the labels of the ways it can be refused."""
+
+MAX_DEPTH = 64  # objects and lists within one another
+MAX_HTML_DEPTH = 1024  # elements within one another
+MAX_ID_BYTES = 1024
+MAX_TOKEN_COUNT = 1e9
+MAX_FEED_BYTES = 64 * 2**20  # an RSS or Atom file, which is read whole
+
+# Every `BadArticle.reason` that a record can have. Only a file can be "bad_file".
+REASONS = (
+    "too_large",
+    "too_deep",
+    "not_utf8",
+    "not_json",
+    "not_object",
+    "no_id",
+    "bad_id",
+    "no_text",
+    "bad_field",
+    "decoder_error",
+)

@@ -1,0 +1,103 @@
+"""HTML to text. Plain text passes unharmed, even with a "<" or an "&" in it."""
+
+import html
+import re
+import threading
+from html.entities import html5
+
+from lxml import etree
+
+from stream_lda.articles.limits import MAX_HTML_DEPTH
+from stream_lda.errors import BadArticle
+
+# A word runs on across these. Every other element ends one.
+_INLINE = frozenset({
+    "a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font", "i",
+    "ins", "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span", "strike",
+    "strong", "sub", "time", "tt", "u", "var", "wbr",
+})  # fmt: skip
+# Nobody reads what these hold.
+_HIDDEN = frozenset({
+    "audio", "canvas", "iframe", "noembed", "noframes", "noscript", "rp", "rt", "script", "select",
+    "style", "svg", "template", "textarea", "title", "video",
+})  # fmt: skip
+
+# What prose does not hold, unlike "a<b", "<jo@example.com>" or the ticker in "Boeing <BA>".
+_MARKUP = re.compile(
+    r"""<(?:
+        /[a-zA-Z][\w:-]{0,40}>                             # an end tag
+      | [a-zA-Z][\w:-]{0,40}\s{1,40}[\w:-]{1,40}=["']      # a quoted attribute
+      | (?i:a\ href|img\ src)=
+      | (?:p|br|BR|hr|li|div|html|body)\ ?/?>              # elements often left open
+      | !--[^<]*--> | !(?i:doctype\ html)
+    )""",
+    re.VERBOSE,
+)
+_ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z]\w{1,31};)")
+
+
+class _Text:
+    """Collects text from the parser's events. Building a tree can take quadratic time."""
+
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+        self._starts: list[int] = []  # where in `_parts` each open element began
+        self.data = self._parts.append
+
+    def start(self, tag: str, attributes: object) -> None:
+        if tag not in _INLINE:
+            self._parts.append("\n")
+        self._starts.append(len(self._parts))
+        if len(self._starts) > MAX_HTML_DEPTH:
+            raise BadArticle("too_deep", f"its HTML is nested more than {MAX_HTML_DEPTH} deep")
+
+    def end(self, tag: str) -> None:
+        start = self._starts.pop()
+        if tag in _HIDDEN:
+            del self._parts[start:]
+        elif tag not in _INLINE:
+            self._parts.append("\n")
+
+    def close(self) -> str:
+        text = "".join(self._parts)
+        self._parts.clear()
+        self._starts.clear()
+        return text.strip()
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.parser = etree.HTMLParser(target=_Text(), encoding="utf-8", huge_tree=True)
+
+
+_local = _PerThread()
+
+
+def to_text(source: str) -> str:
+    """The words that a reader would see. Raises BadArticle past the limit on nesting."""
+    if "<" in source and _MARKUP.search(source):
+        return _unescape(_parse(source))
+    text = _unescape(source)
+    # Some feeds escape their markup once too often.
+    if text is not source and _MARKUP.search(text):
+        return _parse(text)
+    return text
+
+
+def _parse(markup: str) -> str:
+    if "<![CDATA[" in markup:  # left over from XML: an HTML parser would take it for a comment
+        markup = markup.replace("<![CDATA[", "").replace("]]>", "")
+    text: str = etree.fromstring(markup.encode(), _local.parser)
+    return text
+
+
+def _unescape(text: str) -> str:
+    """Whole entities only: `html.unescape` alone would spoil "?a=1&copy=2"."""
+    return _ENTITY.sub(_character, text) if "&" in text else text
+
+
+def _character(entity: re.Match[str]) -> str:
+    name = entity[1]
+    if name[0] == "#" or name in html5:
+        return html.unescape(f"&{name}")
+    return entity[0].replace("amp;", "")

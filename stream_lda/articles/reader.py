@@ -1,0 +1,219 @@
+"""Articles from files of every format, in constant memory, by the daemon's own mapping."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import xxhash
+
+from stream_lda.articles import pages, values
+from stream_lda.articles.article import Article
+from stream_lda.articles.decoder import (
+    Decoder,
+    encode_mapped,
+    for_standard_records,
+    split_title,
+    too_large,
+)
+from stream_lda.articles.formats import detect
+from stream_lda.articles.json_files import Cut, articles_in_reply, cut_json, cut_lines
+from stream_lda.articles.limits import MAX_FEED_BYTES
+from stream_lda.articles.sources import READ_ERRORS, STDIN, Source, list_files, open_source, to_utf8
+from stream_lda.articles.syndication import read_feed
+from stream_lda.articles.tables import cut_parquet, cut_table
+from stream_lda.errors import BadArticle
+from stream_lda.settings import FeedSettings
+
+_UNNAMED = "\0"  # the key under which a record without an id is decoded
+
+# An article and, if it was JSON that the mapping reads, that JSON; or what was wrong.
+_Result = tuple[Article, bytes | None] | BadArticle
+
+
+@dataclass(frozen=True)
+class Reject:
+    """Something in a file that could not be read."""
+
+    path: Path
+    line: int | None  # in Parquet the row, in RSS the entry; None for the file as a whole
+    reason: str
+    detail: str
+
+    def __str__(self) -> str:
+        name = "standard input" if self.path == STDIN else self.path
+        return f"{name}{f', line {self.line}' if self.line else ''}: {self.detail}"
+
+
+def _raise(reject: Reject) -> None:
+    raise BadArticle(reject.reason, str(reject))
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+@dataclass
+class Reader:
+    """Reads files, folders and "-". Retractions are among the articles, marked as such."""
+
+    settings: FeedSettings
+    on_reject: Callable[[Reject], None] = _raise  # if it returns, reading goes on
+    on_bad_date: Callable[[Reject], None] = _ignore  # the article is kept, without a time
+    on_progress: Callable[[int], None] = _ignore  # bytes read from disk since the last call
+    on_wait: Callable[[], None] = _ignore  # a pipe has run dry: a good time to flush
+
+    def __post_init__(self) -> None:
+        self._mapped = Decoder(self.settings.model_copy(update={"format": "json"}))
+        self._standard = Decoder(for_standard_records(self._mapped.settings))
+        self._limit = self.settings.max_record_bytes
+
+    def articles(self, paths: Iterable[str | Path]) -> Iterator[Article]:
+        return (article for article, _ in self._read(paths))
+
+    def records(self, paths: Iterable[str | Path]) -> Iterator[tuple[Article, bytes | None]]:
+        """Each article with a Kafka value that, under its id and these settings, decodes to it."""
+        daemon_reads_json = self.settings.format == "json" and not self.settings.decoder
+        for article, original in self._read(paths):
+            yield article, original if original and daemon_reads_json else encode_mapped(article)
+
+    def _read(self, paths: Iterable[str | Path]) -> Iterator[tuple[Article, bytes | None]]:
+        for path in list_files(paths):
+            dates_seen = self._bad_dates()
+            for number, (line, result) in enumerate(self._file(path), 1):
+                if isinstance(result, BadArticle):
+                    self.on_reject(self._reject(path, line, result))
+                    continue
+                if dates_seen != (dates_seen := self._bad_dates()):
+                    decoder = self._mapped if result[1] else self._standard
+                    detail = f"unreadable date {decoder.last_bad_date}"
+                    self.on_bad_date(Reject(path, line, "bad_date", detail))
+                if result[0].id == _UNNAMED:
+                    result[0].id = _made_up_id(number, result[0])
+                yield result
+
+    def _bad_dates(self) -> int:
+        return self._mapped.bad_dates + self._standard.bad_dates
+
+    def _reject(self, path: Path, line: int | None, error: BadArticle) -> Reject:
+        detail = str(error)
+        if error.reason == "not_utf8":
+            detail += ". Save it as UTF-8, or name its encoding: STREAM_LDA_FEED__ENCODING=cp1252"
+        if line:
+            line += getattr(error.__cause__, "lineno", 1) - 1  # within an object of many lines
+        return Reject(path, line, error.reason, detail)
+
+    def _file(self, path: Path) -> Iterator[tuple[int | None, _Result]]:
+        line = None
+        try:
+            with open_source(
+                path, self.settings.encoding, self.on_progress, self.on_wait
+            ) as source:
+                for line, result in self._by_format(source):
+                    yield line, result
+        except BadArticle as error:
+            yield None, error
+        except READ_ERRORS as error:
+            cause = getattr(error, "strerror", None) or error
+            yield (
+                line,
+                BadArticle("bad_file", f"cannot read {'further' if line else 'it'}: {cause}"),
+            )
+
+    def _by_format(self, source: Source) -> Iterator[tuple[int | None, _Result]]:
+        mapping, name = self._mapped.mapping, source.path.as_posix()
+        match detect(source, self.settings, mapping):
+            case "json":
+                yield from self._json(cut_json(source, self._limit))
+            case "table":
+                yield from self._json(cut_table(source, mapping, self._limit))
+            case "parquet":
+                yield from self._json(cut_parquet(source))
+            case "feed":
+                xml = source.stream.read(MAX_FEED_BYTES + 1)
+                if len(xml) > MAX_FEED_BYTES:
+                    raise BadArticle("too_large", f"a feed may have {MAX_FEED_BYTES:,} bytes")
+                for number, entry in read_feed(xml):
+                    yield number, self._laid_out(entry, _UNNAMED)
+            case "page":
+                page = pages.read_page(self._whole(source.stream.read(self._limit + 1)))
+                yield None, self._laid_out(page, page["url"] or name)
+            case "text":
+                yield None, self._laid_out(split_title(self._whole_text(source)), name)
+            case "text lines":
+                for line, cut in cut_lines(source.lines(self._limit + 2), self._limit):
+                    yield line, self._text_line(cut)
+            case "hook":
+                value = source.stream.read(self._limit + 1)
+                yield None, (self._mapped.decode(value, values.plain(name).encode()), None)
+
+    def _json(self, cuts: Iterator[Cut]) -> Iterator[tuple[int, _Result]]:
+        for line, cut in cuts:
+            try:
+                if isinstance(cut, BadArticle):
+                    raise cut
+                record = values.parse_json(self._whole(cut))
+                items = articles_in_reply(record, self._mapped.mapping)
+            except BadArticle as error:
+                yield line, error
+                continue
+            if items is None:
+                yield line, self._by_mapping(record, cut)
+            for number, item in enumerate(items or (), 1):
+                result = self._by_mapping(item, msgspec.json.encode(item))
+                if isinstance(result, BadArticle):
+                    result = BadArticle(result.reason, f"item {number} of the reply: {result}")
+                yield line, result
+
+    def _by_mapping(self, record: Any, value: bytes) -> _Result:
+        if record is None:
+            return BadArticle("not_object", "it is null, not an object")
+        try:
+            article = self._mapped.from_record(record, _UNNAMED.encode(), None)
+        except BadArticle as error:
+            return error
+        if article.retracted and article.id == _UNNAMED:
+            return BadArticle("no_id", "a retraction without an id")
+        return article, value
+
+    def _laid_out(self, record: dict[str, Any], fallback_id: str) -> _Result:
+        try:
+            self._whole(msgspec.json.encode(record := values.plain(record)))
+            key = values.plain(fallback_id).encode()
+            return self._standard.from_record(record, key, None), None
+        except BadArticle as error:
+            return error
+
+    def _text_line(self, cut: bytes | BadArticle) -> _Result:
+        try:
+            return (
+                cut if isinstance(cut, BadArticle) else self._laid_out(split_title(cut), _UNNAMED)
+            )
+        except BadArticle as error:
+            return error
+
+    def _whole(self, value: bytes) -> bytes:
+        if len(value) > self._limit:
+            raise too_large(self._limit)
+        return value
+
+    def _whole_text(self, source: Source) -> bytes:
+        return self._whole(to_utf8(source.text().read(self._limit + 1)))
+
+
+def _made_up_id(number: int, article: Article) -> str:
+    """Its place in the file, and a digest so that another file's article is not taken for an edit."""
+    content = msgspec.json.encode([article.title, article.body, article.tokens])
+    return f"{number}-{xxhash.xxh3_64_hexdigest(content)}"
+
+
+def read_articles(
+    paths: Iterable[str | Path],
+    settings: FeedSettings | None = None,
+    on_reject: Callable[[Reject], None] = _raise,
+    on_progress: Callable[[int], None] = _ignore,
+) -> Iterator[Article]:
+    """The articles in files, folders and "-". By default the first bad one raises BadArticle."""
+    paths = [paths] if isinstance(paths, str | Path) else paths
+    return Reader(settings or FeedSettings(), on_reject, on_progress=on_progress).articles(paths)

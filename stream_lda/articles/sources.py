@@ -1,0 +1,149 @@
+"""Files, folders and pipes as streams of bytes, decompressed."""
+
+import bz2
+import io
+import json
+import lzma
+import select
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import zstandard
+from isal import igzip, isal_zlib
+
+STDIN = Path("-")
+# What reading a damaged or unreadable file can raise.
+READ_ERRORS = (
+    OSError, EOFError, UnicodeError, isal_zlib.error, lzma.LZMAError, zstandard.ZstdError
+)  # fmt: skip
+
+_BUFFER = 2**20
+_COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": igzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstandard.open,
+}
+
+
+@dataclass
+class Source:
+    path: Path
+    stream: io.BufferedReader
+    encoding: str
+
+    @property
+    def suffix(self) -> str:
+        """The ending that tells the format: ".csv" for "a.CSV.gz"."""
+        name = Path(self.path.name.lower())
+        return (Path(name.stem) if name.suffix in _COMPRESSED else name).suffix
+
+    def head(self) -> str:
+        """The first text, unconsumed. From a pipe, only what has arrived."""
+        return self.stream.peek()[:65536].decode(self.encoding, "replace").lstrip("\ufeff")
+
+    def text(self) -> IO[str]:
+        """Undecodable bytes are kept as escapes, to be reported with their line."""
+        return io.TextIOWrapper(self.stream, self.encoding, "surrogateescape")
+
+    def lines(self, limit: int) -> Iterator[bytes]:
+        """Lines in UTF-8; one longer than `limit` comes in pieces."""
+        if self.encoding == "utf-8":
+            return iter(lambda: self.stream.readline(limit), b"")
+        text = self.text()
+        return map(to_utf8, iter(lambda: text.readline(limit), ""))
+
+
+def to_utf8(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def list_files(paths: Iterable[str | Path]) -> Iterator[Path]:
+    """Each path, with a folder replaced by the files under it, in order, bar hidden ones."""
+    for path in map(Path, paths):
+        if path != STDIN and path.is_dir():
+            yield from _walk(path)
+        else:
+            yield path
+
+
+def total_size(paths: Iterable[str | Path]) -> int | None:
+    """The bytes on disk, or None if a pipe is among the paths."""
+    total = 0
+    for path in list_files(paths):
+        if path == STDIN or not path.is_file():
+            return None
+        total += path.stat().st_size
+    return total
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    try:
+        children = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError:
+        yield folder  # opening it reports the cause
+        return
+    for child in children:
+        if not child.is_dir():
+            yield child
+        elif not (child.is_symlink() and folder.resolve().is_relative_to(child.resolve())):
+            yield from _walk(child)
+
+
+class _Watched(io.RawIOBase):
+    """Tells how much was read, and when a pipe has nothing more for now."""
+
+    def __init__(
+        self, raw: Any, on_progress: Callable[[int], None], on_wait: Callable[[], None]
+    ) -> None:
+        self._raw, self._on_progress, self._on_wait = raw, on_progress, on_wait
+        self._is_pipe = not raw.seekable()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._is_pipe and not select.select([self._raw], [], [], 0.002)[0]:
+            self._on_wait()
+        count: int = self._raw.readinto(buffer)
+        self._on_progress(count)
+        return count
+
+
+@contextmanager
+def open_source(
+    path: Path,
+    encoding: str | None,
+    on_progress: Callable[[int], None],
+    on_wait: Callable[[], None],
+) -> Iterator[Source]:
+    with ExitStack() as stack:
+        if path == STDIN:
+            raw = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        else:
+            raw = stack.enter_context(path.open("rb", buffering=0))
+        stream = io.BufferedReader(_Watched(raw, on_progress, on_wait), _BUFFER)
+        start = stream.peek()[:8]
+        for magic, decompress in _DECOMPRESSORS.items():
+            if start.startswith(magic):
+                stream = io.BufferedReader(_Eager(stack.enter_context(decompress(stream))), _BUFFER)
+        yield Source(path, stream, encoding or json.detect_encoding(stream.peek()[:4]))
+
+
+class _Eager(io.RawIOBase):
+    """Hands on what is decompressed so far, so that damage costs nothing that came before it."""
+
+    def __init__(self, decompressed: Any) -> None:
+        self._decompressed = decompressed
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count: int = self._decompressed.readinto1(buffer)
+        return count

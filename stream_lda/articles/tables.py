@@ -1,0 +1,113 @@
+"""CSV, TSV and Parquet: each row is a record, and the header names its fields."""
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+
+from stream_lda.articles import values
+from stream_lda.articles.extras import require
+from stream_lda.articles.json_files import Cut
+from stream_lda.articles.mapping import Mapping
+from stream_lda.articles.paths import fold
+from stream_lda.articles.sources import Source, to_utf8
+from stream_lda.errors import BadArticle
+
+_DELIMITERS = ",\t;|"
+_HEADER_LINES = 30  # how far down the header may be, under titles and notes
+
+
+def find_header(lines: list[str], mapping: Mapping) -> tuple[int, str, list[str]] | None:
+    """The first line whose cells name a field with text: its index, delimiter and names."""
+    for has_words in (mapping.has_body, mapping.has_text):
+        for index, line in enumerate(lines[:_HEADER_LINES]):
+            for delimiter in _DELIMITERS:
+                with suppress(csv.Error):
+                    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+                    if has_words(names := [cell.strip() for cell in cells]):
+                        return index, delimiter, names
+    return None
+
+
+def cut_table(source: Source, mapping: Mapping, limit: int) -> Iterator[Cut]:
+    csv.field_size_limit(max(limit, csv.field_size_limit()))
+    text = source.text()
+    lines = iter(lambda: text.readline(2 * limit), "")
+    top = list(islice(lines, _HEADER_LINES))
+    if not any(map(str.strip, top)):
+        return
+    if not (header := find_header(top, mapping)):
+        cause = f"no header names a body, a title or tokens; it starts {top[0].strip()[:80]!r}"
+        raise BadArticle("bad_file", f"{cause}. Set feed.body to the column with the text")
+    index, delimiter, names = header
+    folded = [fold(name) for name in names]
+    for name in filter(None, names):
+        if folded.count(fold(name)) > 1 and mapping.has_text([name]):
+            raise BadArticle("bad_file", f"the header has two columns named {name[:80]!r}")
+    rows = csv.reader(
+        _whole_lines(chain(top[index + 1 :], lines), limit),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=delimiter != "\t",  # TSV is often written with no quoting at all
+    )
+    while True:
+        line = index + 2 + rows.line_num
+        try:
+            cells = [cell.strip() for cell in next(rows)]
+            if any(cells) and cells != names:  # files joined end to end repeat the header
+                yield line, _record(names, cells)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            last = index + 1 + rows.line_num
+            yield line, BadArticle("bad_file", f"a quote is unbalanced, up to line {last}: {error}")
+        except BadArticle as error:
+            yield line, error
+
+
+def _whole_lines(lines: Iterator[str], limit: int) -> Iterator[str]:
+    """Each line once, with the excess of a huge one dropped: its row is too large regardless."""
+    for line in lines:
+        if len(line) == 2 * limit and not line.endswith("\n"):
+            next((piece for piece in lines if piece.endswith("\n")), None)
+        yield line
+
+
+def _record(names: list[str], cells: list[str]) -> bytes:
+    if any(cells[len(names) :]) or any(names[len(cells) :]):
+        raise BadArticle("bad_file", f"the row has {len(cells)} cells and the header {len(names)}")
+    record = {name: _cell(cell) for name, cell in zip(names, cells, strict=False) if name}
+    try:
+        return msgspec.json.encode(record)
+    except UnicodeEncodeError:
+        values.parse_text(to_utf8(",".join(cells + names)))
+        raise BadArticle("not_utf8", "it is not in the encoding given") from None
+
+
+def _cell(cell: str) -> Any:
+    """A cell may hold a JSON list or object, as for tokens."""
+    if cell[:2] in ('["', '{"', "[]"):
+        with suppress(BadArticle):
+            return values.parse_json(to_utf8(cell))
+    return cell
+
+
+def cut_parquet(source: Source) -> Iterator[Cut]:
+    """Rows are numbered from 1, in place of lines."""
+    parquet = require("pyarrow.parquet", "parquet", "Reading Parquet")
+    arrow = require("pyarrow", "parquet", "Reading Parquet")
+    # Its index is at the end, so what cannot seek is held whole.
+    in_place = source.path.is_file() and source.path.suffix.lower() == source.suffix
+    file = source.path if in_place else io.BytesIO(source.stream.read())
+    try:
+        with parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False) as table:
+            batches = table.iter_batches(batch_size=256, use_threads=False)
+            rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
+            for number, row in enumerate(rows, 1):
+                yield number, msgspec.json.encode(values.plain(row))
+    except (arrow.ArrowException, ValueError, OverflowError) as error:
+        raise BadArticle("bad_file", f"not readable as Parquet: {error}") from None

@@ -1,0 +1,148 @@
+"""From bytes to plain JSON values, and from those to the types of an article's parts."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from stream_lda.articles.limits import MAX_DEPTH, MAX_ID_BYTES, MAX_TOKEN_COUNT
+from stream_lda.articles.paths import ABSENT
+from stream_lda.errors import BadArticle
+
+_decode_json = msgspec.json.Decoder().decode
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_KINDS = {
+    dict: "an object", list: "a list", str: "a string", bool: "true or false",
+    int: "a number", float: "a number", type(None): "null",
+}  # fmt: skip
+
+
+def kind(value: Any) -> str:
+    return _KINDS[type(value)]
+
+
+def parse_text(value: bytes) -> str:
+    try:
+        return value.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        where = f"on its line {line}" if line > 1 else f"at column {error.start + 1}"
+        byte = f"0x{error.object[error.start]:02x}"
+        raise BadArticle("not_utf8", f"not UTF-8: the byte {byte} {where}") from None
+
+
+def parse_json(value: bytes) -> Any:
+    try:
+        parsed = _decode_json(value)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return _parse_leniently(value)
+    if type(parsed) is dict or type(parsed) is list:
+        _check_depth(parsed, MAX_DEPTH)
+    return parsed
+
+
+def _parse_leniently(value: bytes) -> Any:
+    """Save what is nearly JSON: half an emoji, NaN, a raw tab in a string, a byte-order mark."""
+    text = parse_text(value)
+    try:
+        return plain(json.loads(text, strict=False))
+    except RecursionError:
+        raise _too_deep() from None
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at")
+        raise BadArticle("not_json", f"not JSON: {cause} at column {error.colno}") from error
+    except BadArticle:
+        raise
+    except ValueError:
+        raise BadArticle("not_json", "not JSON: a number has too many digits") from None
+
+
+def _check_depth(container: Any, room: int) -> None:
+    if not room:
+        raise _too_deep()
+    for child in container.values() if type(container) is dict else container:
+        if type(child) is dict or type(child) is list:
+            _check_depth(child, room - 1)
+
+
+def _too_deep() -> BadArticle:
+    return BadArticle("too_deep", f"nested more than {MAX_DEPTH} deep")
+
+
+def plain(value: Any, room: int = MAX_DEPTH) -> Any:
+    """Python objects as the values that JSON has, with every string valid Unicode."""
+    match value:
+        case str():
+            return _SURROGATE.sub("\ufffd", str.__str__(value))  # a subclass becomes str
+        case None | bool():
+            return value
+        case int():
+            return int(value)
+        case float():
+            return float(value) if math.isfinite(value) else None
+        case Mapping() | list() | tuple() if not room:
+            raise _too_deep()
+        case Mapping():
+            return {plain(str(key)): plain(child, room - 1) for key, child in value.items()}
+        case list() | tuple():
+            return [plain(child, room - 1) for child in value]
+        case date():
+            return value.isoformat()
+        case bytes():
+            return value.decode(errors="replace")
+    return plain(str(value))
+
+
+def as_id(value: Any) -> str:
+    if type(value) is not str:
+        value = _id_from(value)
+    if len(value) > MAX_ID_BYTES // 4 and len(value.encode()) > MAX_ID_BYTES:
+        raise BadArticle("bad_id", f"the id is longer than {MAX_ID_BYTES} bytes")
+    return str(value)
+
+
+def _id_from(value: Any) -> str:
+    if type(value) is list and len(value) == 1:
+        return as_id(value[0])
+    if type(value) is float:
+        if abs(value) >= 2**53:
+            raise BadArticle("bad_id", f"the id {value} has lost digits: write it as a string")
+        return str(value).removesuffix(".0")
+    if type(value) is not int:
+        raise BadArticle("bad_id", f"the id is {kind(value)}, not a string or a number")
+    return str(value)
+
+
+def as_text(value: Any, part: str) -> str:
+    """A list is taken for paragraphs."""
+    if type(value) is str:
+        return value
+    if value is None or value is ABSENT:
+        return ""
+    if type(value) is list:
+        return "\n".join(text for item in value if (text := as_text(item, part)))
+    if type(value) is dict:
+        raise BadArticle("bad_field", f"the {part} is an object: point feed.{part} at its text")
+    return as_field(value)
+
+
+def as_field(value: Any) -> str:
+    """A string as it is, and anything else as JSON."""
+    return value if type(value) is str else msgspec.json.encode(value).decode()
+
+
+def as_tokens(value: Any) -> dict[str, float]:
+    if type(value) is list:
+        if not set(map(type, value)) <= {str, int}:
+            raise BadArticle("bad_field", "every token must be a string or a whole number")
+        value = Counter(map(str, value))
+    elif type(value) is not dict:
+        raise BadArticle("bad_field", f"the tokens are {kind(value)}, not a list or a map")
+    if not all(type(n) in (int, float) and 0 <= n <= MAX_TOKEN_COUNT for n in value.values()):
+        raise BadArticle("bad_field", f"a token's count must be from 0 to {MAX_TOKEN_COUNT:,.0f}")
+    return {token: float(n) for token, n in value.items() if n}

@@ -1,0 +1,100 @@
+"""The FILES argument: reading it with a progress bar, and reporting what could not be read."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stream_lda.cli.logs import printable
+
+if TYPE_CHECKING:
+    from stream_lda.articles import Article, Reject
+    from stream_lda.settings import Settings
+
+MAX_SHOWN = 100  # rejects listed one by one; with a wrong mapping there would be millions
+
+
+def files_argument(required: bool = True) -> Any:
+    """A decorator that passes the command `files`, a tuple of paths."""
+    kind = click.Path(exists=True, allow_dash=True, path_type=Path)
+    return click.argument("files", nargs=-1, required=required, type=kind)
+
+
+def say(message: str) -> None:
+    """A line on standard error, above any progress bar. It may quote a file, so it is escaped."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+class Files:
+    """The articles in the files, and a tally of what was wrong with the rest."""
+
+    def __init__(self, paths: Iterable[Path], settings: "Settings") -> None:
+        from stream_lda.articles import Reader
+
+        self.paths = list(paths)
+        self.reader: Reader = Reader(settings.feed, self._reject, self._bad_date)
+        self.rejects: Counter[str] = Counter()
+        self.bad_dates = 0
+        self.retractions = 0
+
+    def __iter__(self) -> Iterator["Article"]:
+        """Without retractions, which have no text. `reader.articles(paths)` includes them."""
+        for article in self.reader.articles(self.paths):
+            if article.retracted:
+                self.retractions += 1
+            else:
+                yield article
+
+    def _reject(self, reject: "Reject") -> None:
+        self.rejects[reject.reason] += 1
+        if self.rejects.total() <= MAX_SHOWN:
+            say(str(reject))
+        elif self.rejects.total() == MAX_SHOWN + 1:
+            say("Further rejects are only counted.")
+
+    def _bad_date(self, reject: "Reject") -> None:
+        self.bad_dates += 1
+        if self.bad_dates == 1:
+            say(f"{reject}. Set feed.date_format if this is how the feed writes dates.")
+
+
+@contextmanager
+def reading(
+    paths: Iterable[Path], settings: "Settings", label: str = "Reading", progress: bool = True
+) -> Iterator[Files]:
+    """Read within the block, and do the command's work there too: if anything was rejected,
+    leaving the block ends the command with a summary and exit status 1."""
+    files = Files(paths, settings)
+    if progress and sys.stderr.isatty():
+        with _progress_bar(files, label):
+            yield files
+    else:
+        yield files
+    if files.bad_dates:
+        say(f"{files.bad_dates:,} with an unreadable date were kept, without a time.")
+    if files.rejects:
+        reasons = ", ".join(f"{reason}: {n:,}" for reason, n in files.rejects.most_common())
+        raise click.ClickException(
+            f"{files.rejects.total():,} rejected ({reasons}), as listed above. The rest was read."
+        )
+
+
+@contextmanager
+def _progress_bar(files: Files, label: str) -> Iterator[None]:
+    from rich import progress
+    from rich.console import Console
+
+    from stream_lda.articles.sources import total_size
+
+    columns = (*progress.Progress.get_default_columns(), progress.DownloadColumn())
+    console = Console(stderr=True)
+    with progress.Progress(
+        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task(label, total=total_size(files.paths))
+        files.reader.on_progress = lambda count: bar.advance(task, count)
+        yield
