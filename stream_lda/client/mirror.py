@@ -39,10 +39,13 @@ class Mirror:
         return self._facts["total"][: len(self)]
 
     def follow(self, model: StoredModel) -> bool:
-        """Move on to a later version. False if `model` is not one: then start a new mirror."""
-        if model.model_id != self.model.model_id or model.version < self.model.version:
+        """Zero the topics that `model` has replaced. If that won't do, return False."""
+        if model.model_id != self.model.model_id:
             return False
-        for topic in np.flatnonzero(model.since_versions != self.model.since_versions):
+        replaced = np.flatnonzero(model.since_versions != self.model.since_versions)
+        if len(replaced) and model.version < self.model.version:
+            return False
+        for topic in replaced:
             older = self._facts["version"][: len(self)] < model.since_versions[topic]
             self.totals[older] -= self.vectors[older, topic]
             self.vectors[older, topic] = 0

@@ -16,7 +16,8 @@ PRIOR_READS = 2.0  # the prior weighs as much as this many reads of the average 
 
 
 def prior(model: StoredModel) -> Floats:
-    return np.maximum(PRIOR_READS * model.mean_vector, 1e-9).astype(FLOAT)
+    shape: Floats = np.maximum(PRIOR_READS * model.mean_vector, 1e-9)
+    return shape
 
 
 def exposure(model: StoredModel) -> Floats:
@@ -33,7 +34,8 @@ def preference(model: StoredModel, counts: Floats) -> Floats:
 def split_read(model: StoredModel, counts: Floats, vector: Floats) -> Floats:
     """The share of one read that each topic explains."""
     shares: Floats = vector * preference(model, counts)
-    return shares * (vector.sum() / max(shares.sum(), np.float32(1e-30)))
+    shares *= vector.sum() / max(shares.sum(), np.float32(1e-30))
+    return shares
 
 
 def reader_scores(

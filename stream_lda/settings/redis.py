@@ -44,7 +44,7 @@ class RedisSettings(Section):
     new_within_seconds: PositiveFloat = 3600.0
     """An article published longer ago than this gets its vector, and no `new` event."""
     duplicate_within_seconds: PositiveFloat = 172_800.0
-    """How far apart two articles may be published for one to be the other's duplicate."""
+    """Duplicates are looked for among the articles published this recently."""
     max_fingerprints: PositiveInt = 100_000
     """The most recent articles among which duplicates are looked for; at least half are kept."""
 

@@ -4,6 +4,7 @@ A user's id is only ever the end of a key, so no id can name another key. The sc
 keys that only they touch, in lua/common.lua.
 """
 
+import functools
 import re
 from typing import TypeAlias
 
@@ -16,6 +17,7 @@ from stream_lda.store.errors import WrongPrefix
 FORMAT = 1
 FLOAT = np.dtype("<f4")
 TOP_TOPICS = 5
+WEIGHT_STEPS = 10_000  # a weight in `top` has four decimals
 CALL_BYTES = 256 * 1024  # the payload that one call aims for, so that Redis stays responsive
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -74,14 +76,40 @@ def check_format(stored: bytes | None, prefix: str) -> None:
 
 def top_topics(vectors: Floats) -> list[list[tuple[int, float]]]:
     """Each row's heaviest (topic, weight) pairs, heaviest first."""
+    topics, weights = _heaviest(vectors)
+    rows = zip(topics.tolist(), (weights / WEIGHT_STEPS).tolist(), strict=True)
+    return [list(zip(*row, strict=True)) for row in rows]
+
+
+def top_json(vectors: Floats) -> list[str]:
+    """`top_topics` as JSON, pieced together from tables so that no number becomes an object."""
+    topics, weights = _heaviest(vectors)
+    pair = np.empty(
+        topics.shape, [("open", "S1"), ("topic", "S6"), ("weight", "S7"), ("end", "S2")]
+    )
+    pair["open"], pair["end"] = b"", b","
+    pair["topic"] = _topic_texts(vectors.shape[1])[topics]
+    pair["weight"] = _weight_texts()[weights]
+    pair["open"][:, 0], pair["end"][:, -1] = b"[", b"]\n"
+    return pair.tobytes().translate(None, b"\0").decode().splitlines()
+
+
+@functools.cache
+def _topic_texts(n_topics: int) -> NDArray[np.bytes_]:
+    return np.array([f"[{topic}," for topic in range(n_topics)], "S6")
+
+
+@functools.cache
+def _weight_texts() -> NDArray[np.bytes_]:
+    return np.array([f"{step / WEIGHT_STEPS}]" for step in range(WEIGHT_STEPS + 1)], "S7")
+
+
+def _heaviest(vectors: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The top topics of each row, and their weights in WEIGHT_STEPS."""
     rest = np.array(vectors, FLOAT)
     rows = np.arange(len(rest))
-    top = np.empty((len(rest), min(TOP_TOPICS, rest.shape[1])), [("topic", "i8"), ("weight", "f8")])
-    topics, weights = top["topic"], top["weight"]
-    for place in range(top.shape[1]):  # a few argmax passes beat a partial sort of every row
+    topics = np.empty((len(rest), min(TOP_TOPICS, rest.shape[1])), np.intp)
+    for place in range(topics.shape[1]):  # a few argmax passes beat a partial sort of every row
         topics[:, place] = best = rest.argmax(1)
-        weights[:, place] = rest[rows, best]
         rest[rows, best] = -1
-    weights.round(4, out=weights)
-    pairs: list[list[tuple[int, float]]] = top.tolist()
-    return pairs
+    return topics, (vectors[rows[:, None], topics] * WEIGHT_STEPS + 0.5).astype(np.intp)

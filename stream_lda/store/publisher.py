@@ -13,7 +13,7 @@ from xxhash import xxh3_64_hexdigest
 
 from stream_lda.store.connection import Database
 from stream_lda.store.errors import Behind, ModelMismatch
-from stream_lda.store.layout import ARTICLE_FIELDS, CALL_BYTES, FLOAT, check_format, top_topics
+from stream_lda.store.layout import ARTICLE_FIELDS, CALL_BYTES, FLOAT, check_format, top_json
 from stream_lda.store.takedowns import Takedowns
 from stream_lda.text import MIN_AGREEMENT
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from stream_lda.settings import RedisSettings
 
 CALL_ARTICLES = 128
+# Each band costs Redis a lookup and a write. Eight find 98% of copies that share 80% of words.
+MAX_BANDS = 8
 INDEX_WEIGHT = 0.2  # an article is listed under its main topic, and any other this heavy
 
 Place = tuple[int, int, int]
@@ -76,6 +78,7 @@ class Publisher:
     def __init__(self, db: Database, settings: "RedisSettings", source: str = "") -> None:
         self._db = db
         self._source = source
+        self._duplicate_seconds = settings.duplicate_within_seconds
         self.takedowns = Takedowns(db)
         self._limits = _encode(
             {
@@ -122,8 +125,12 @@ class Publisher:
 
     def _write(self, model: "TopicModel", batch: Batch, rescore: bool) -> Published:
         total = len(batch.articles)
+        if total and not (
+            len(vectors := batch.scores.vectors) == total and np.isfinite(vectors).all()
+        ):
+            raise ValueError("a batch needs one finite vector for each article")
         columns = _columns(batch) if total else {}
-        arrays = _arrays(batch) if total else []
+        arrays = _arrays(batch, time.time() - self._duplicate_seconds) if total else []
         step = min(CALL_ARTICLES, max(1, CALL_BYTES // (FLOAT.itemsize * model.n_topics)))
         reached = {partition: span.start for partition, span in batch.spans.items()}
         counts: Counter[str] = Counter()
@@ -191,7 +198,7 @@ def _columns(batch: Batch) -> dict[str, list[Any]]:
         "published_at": _texts(
             [now if a.published_at is None else a.published_at for a in articles]
         ),
-        "top": _encode(top_topics(scores.vectors))[1:-1].decode().replace("]],", "]] ").split(),
+        "top": top_json(scores.vectors),
         "listed": listed.tolist(),
         "words": _texts(scores.words.tolist()),
         "coverage": _texts(scores.coverage.astype(float).round(4).tolist()),
@@ -201,14 +208,14 @@ def _columns(batch: Batch) -> dict[str, list[Any]]:
     }
 
 
-def _arrays(batch: Batch) -> list[NDArray[Any]]:
-    """The batch's binary columns: vectors, then signatures and bands."""
+def _arrays(batch: Batch, recent: float) -> list[NDArray[Any]]:
+    """The binary columns: vectors, then the signatures and bands of articles since `recent`."""
     vectors = np.asarray(batch.scores.vectors, FLOAT)
-    if len(vectors) != len(batch.articles) or not np.isfinite(vectors).all():
-        raise ValueError("a batch needs one finite vector for each article")
-    if batch.fingerprints is None:
+    is_recent = [a.published_at is None or a.published_at >= recent for a in batch.articles]
+    if batch.fingerprints is None or not any(is_recent):
         return [vectors]
     signatures, bands = batch.fingerprints
+    bands = bands[:, :MAX_BANDS] * np.array(is_recent)[:, None]
     # Six bits of each MinHash value, as one printable character, tell agreement well enough.
     return [vectors, (signatures & 63).astype(np.uint8) + ord("0"), np.asarray(bands, "<u8")]
 

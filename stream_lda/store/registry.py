@@ -155,7 +155,7 @@ class Registry:
     def _fields(self, *names: str) -> list[bytes | None]:
         stored_format, *values = self._db.call("HMGET", self._db.keys.model, "format", *names)
         check_format(stored_format, self._db.keys.prefix)
-        return values
+        return list(values)
 
     def _upload(self, key: str, data: bytes, lease: Lease) -> None:
         view = memoryview(data)

@@ -29,7 +29,7 @@ class Takedowns:
         return bool(self._db.run("take_down", article_id))
 
     def sync(self) -> None:
-        """Merge the copies. The learner calls this before its first commit and every few seconds."""
+        """Merge the copies. The learner does so before its first commit, and then regularly."""
         on_disk = self._state.takedowns() if self._state else set()
         shared = set(self._shared())
         self.ids |= on_disk | shared

@@ -4,13 +4,20 @@
 -- the hash is full it replaces its predecessor, which bounds the memory.
 local BANDS, OLD_BANDS = PREFIX .. 'bands', PREFIX .. 'bands:old'
 
-local function agreement(one, other)
-  if one == other then return 1 end
-  local a, b, equal = {string.byte(one, 1, -1)}, {string.byte(other, 1, -1)}, 0
-  for i = 1, #a do
-    if a[i] == b[i] then equal = equal + 1 end
+local byte = string.byte
+
+-- Most articles that share a band are unrelated, so give up as soon as too many values differ.
+local function agree(one, other, min_agreement)
+  if one == other then return true end
+  local spare = #one * (1 - min_agreement)
+  for i = 1, #one, 4 do
+    local a1, a2, a3, a4 = byte(one, i, i + 3)
+    local b1, b2, b3, b4 = byte(other, i, i + 3)
+    spare = spare - (a1 == b1 and 0 or 1) - (a2 == b2 and 0 or 1)
+      - (a3 == b3 and 0 or 1) - (a4 == b4 and 0 or 1)
+    if spare < 0 then return false end
   end
-  return equal / #a
+  return true
 end
 
 -- `signatures` and `bands` hold the rows of n articles end to end. `pending` maps the ids that
@@ -33,10 +40,10 @@ local function duplicate_finder(n, signatures, bands, pending, limits)
     end
     return other.signature and not other.duplicate_of
       and math.abs(other.published_at - entry.published_at) <= limits.duplicate_seconds
-      and agreement(entry.signature, other.signature) >= limits.min_agreement
+      and agree(entry.signature, other.signature, limits.min_agreement)
   end
 
-  -- Nil for an article that is too short to have a fingerprint.
+  -- Nil for an article that is too short or too old to have a fingerprint.
   function finder.signature(row)
     if per_article == 0 or fields[row * per_article] == '\0\0\0\0\0\0\0\0' then return nil end
     return string.sub(signatures, (row - 1) * width + 1, row * width)

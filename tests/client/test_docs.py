@@ -1,0 +1,39 @@
+import re
+import tomllib
+from pathlib import Path
+
+from stream_lda.settings import RedisSettings
+from tests.store.site import print_of
+
+PAGE = (Path(__file__).parents[2] / "docs" / "redis.md").read_text("utf-8")
+
+
+def examples(language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+
+
+def test_the_python_examples_recommend_and_push_once(site, capsys):
+    site.send("article-1", 7, title="Eruption", age=7200)
+    site.send("article-2", 7, title="Ash cloud", print=print_of(1))
+    site.send("article-3", 7, title="Ash cloud, again", print=print_of(1), age=1)
+    site.send("article-4", 0, title="Budget")
+    for code in examples("python"):
+        exec(code.replace("redis://localhost", site.url), {})
+    first, second, push = capsys.readouterr().out.splitlines()
+    assert first.endswith("Ash cloud")
+    assert second.endswith("Budget")
+    assert push == "push to ada: Ash cloud [new:article-2]"
+
+
+def test_the_settings_example_is_valid():
+    (example,) = examples("toml")
+    assert RedisSettings(**tomllib.loads(example)["redis"]).username == "lda"
+
+
+def test_every_key_is_on_the_page(site):
+    site.send("a", 1, print=print_of(1))
+    site.send("b")
+    site.store.record_read("r", "a")
+    site.store.events("push")
+    for key in site.db.call("KEYS", "*"):
+        assert f"`lda:{key.decode().split(':')[1]}" in PAGE

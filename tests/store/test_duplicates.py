@@ -1,0 +1,77 @@
+from stream_lda.demo.newswire import newswire
+from stream_lda.settings import TextSettings
+from stream_lda.store.publisher import MAX_BANDS
+from stream_lda.text import fingerprints, get_tokenizer
+from tests.store.site import print_of
+
+
+def original(site, id):
+    return site.stored(id).get("duplicate_of", b"").decode() or None
+
+
+def test_a_wire_story_makes_one_push_within_a_batch_and_across_scorers(site):
+    site.publish(site.record("a", 1, print=print_of(1)), site.record("b", 1, print=print_of(1, 9)))
+    site.publisher = site.new_publisher()
+    published = site.publish(
+        site.record("c", 1, print=print_of(1, 20)), site.record("d", 1, print=print_of(2))
+    )
+    assert (published.new, published.duplicates) == (1, 1)
+    assert [original(site, id) for id in "abcd"] == [None, "a", "a", None]
+    assert [(e["type"], e["id"], e.get("duplicate_of")) for e in site.raw_events()] == [
+        ("new", "a", None),
+        ("update", "b", "a"),
+        ("update", "c", "a"),
+        ("new", "d", None),
+    ]
+
+
+def test_shared_bands_are_not_enough(site):
+    site.send("a", 1, print=print_of(1))
+    site.send("b", 1, print=print_of(1, 60))
+    assert original(site, "b") is None
+
+
+def test_articles_too_short_for_a_fingerprint_are_not_duplicates(site):
+    site.publish(site.record("a", 1), site.record("b", 1))
+    assert original(site, "b") is None
+
+
+def test_an_edit_is_not_a_duplicate_of_itself_or_of_its_copy(site):
+    site.send("a", 1, print=print_of(1))
+    site.send("b", 1, print=print_of(1))
+    site.send("a", 2, print=print_of(1, 3))
+    assert [original(site, id) for id in "ab"] == [None, "a"]
+    site.send("b", 2, print=print_of(2))
+    assert original(site, "b") is None
+
+
+def test_an_old_or_retracted_article_is_no_original(site):
+    site.send("old", 1, print=print_of(1), age=3 * 86400)
+    site.send("wrong", 1, print=print_of(2))
+    site.send("wrong")
+    site.send("a", 1, print=print_of(1))
+    site.send("b", 1, print=print_of(2))
+    assert site.events()[-2:] == [("new", "a"), ("new", "b")]
+
+
+def test_memory_is_bounded_and_a_rescore_keeps_the_verdict(site):
+    site.publisher = site.new_publisher(max_fingerprints=10)
+    site.send("a", 1, print=print_of(1))
+    copy = site.send("b", 1, print=print_of(1))
+    for story in range(2, 26):
+        site.send(str(story), 1, print=print_of(story))
+    assert (
+        site.db.call("HLEN", "lda:bands") + site.db.call("HLEN", "lda:bands:old") <= 10 * MAX_BANDS
+    )
+    site.send("c", 1, print=print_of(22))
+    site.rescore(copy)
+    assert [original(site, id) for id in "bc"] == ["a", "22"]
+
+
+def test_real_fingerprints_find_a_reworded_copy(site):
+    texts = [article["body"] for article in newswire(n=20)]
+    texts.append(f"LONDON (Wire) - {max(texts, key=len)} Reporting by our correspondent.")
+    prints = zip(*fingerprints(get_tokenizer(TextSettings()).bags(texts)), strict=True)
+    site.publish(*(site.record(str(i), 1, print=print) for i, print in enumerate(prints)))
+    longest = texts.index(max(texts[:-1], key=len))
+    assert [original(site, str(i)) for i in range(21)] == [None] * 20 + [str(longest)]
