@@ -1,10 +1,15 @@
 """What is learned, and how fast."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from stream_lda.settings.section import Section
+
+
+MAX_CELLS = 250_000_000  # topics times words: a gigabyte
+Prior = Annotated[float, Field(gt=0, le=1e6)] | Literal["auto"]
+Name = Annotated[str, Field(min_length=1, max_length=100)]
 
 
 class ModelSettings(Section):
@@ -16,20 +21,28 @@ class ModelSettings(Section):
     """Articles in a minibatch."""
     max_wait_seconds: PositiveFloat = 600.0
     """How long an article may wait for its minibatch to fill. It is scored at once regardless."""
-    total_samples: PositiveFloat = 1e6
+    total_samples: float = Field(1e6, ge=1)
     """The corpus size that scikit-learn's update assumes. It sets the scale of a numeric
     `topic_word_prior`, and nothing else."""
-    doc_topic_prior: PositiveFloat | Literal["auto"] = "auto"
+    doc_topic_prior: Prior = "auto"
     """Alpha: higher spreads an article over more topics."""
-    topic_word_prior: PositiveFloat | Literal["auto"] = "auto"
+    topic_word_prior: Prior = "auto"
     """Eta: higher spreads a topic over more words."""
     learning_decay: float = Field(0.7, gt=0.5, le=1.0)
     """How fast the step shrinks towards its floor."""
-    learning_offset: float = Field(4.0, ge=1.0)
+    learning_offset: float = Field(10.0, ge=1.0)
     """Higher makes the first steps smaller."""
-    seeds: dict[str, tuple[str, ...]] = {}
+    seeds: dict[Name, Annotated[tuple[Name, ...], Field(min_length=1, max_length=1000)]] = {}
     """Topics that editors ask for: each name with its words."""
     seed_confidence: float = Field(0.5, ge=0.0, le=1.0)
     """How firmly a seeded topic is held to its words."""
     random_state: int = Field(0, ge=0, lt=2**32)
     """The seed of the model's random choices."""
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.n_topics * self.max_words > MAX_CELLS:
+            raise ValueError(f"n_topics times max_words must be at most {MAX_CELLS:,}")
+        if len(self.seeds) > self.n_topics:
+            raise ValueError(f"{len(self.seeds)} seeded topics do not fit in {self.n_topics}")
+        return self

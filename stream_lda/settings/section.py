@@ -1,6 +1,12 @@
 """The base of every section of the settings."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from stream_lda.errors import SettingsError
+
+_Settings = TypeVar("_Settings", bound=BaseModel)
 
 
 class Section(BaseModel):
@@ -13,3 +19,12 @@ class Section(BaseModel):
         hide_input_in_errors=True,
         allow_inf_nan=False,
     )
+
+
+def validated(kind: type[_Settings], values: dict[str, Any]) -> _Settings:
+    """The error names each wrong setting but shows no value, as that may be a secret."""
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        raise SettingsError("invalid settings: " + "; ".join(problems)) from None

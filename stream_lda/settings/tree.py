@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pydantic_settings
-from pydantic import ValidationError
 from pydantic_settings import BaseSettings, InitSettingsSource, SettingsConfigDict
 
 from stream_lda.errors import SettingsError
@@ -14,6 +13,7 @@ from stream_lda.settings.feed import FeedSettings
 from stream_lda.settings.kafka import KafkaSettings
 from stream_lda.settings.model import ModelSettings
 from stream_lda.settings.redis import RedisSettings
+from stream_lda.settings.section import validated
 from stream_lda.settings.text import TextSettings
 
 
@@ -44,9 +44,6 @@ def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settin
             return sources["init_settings"], sources["env_settings"], file
 
     try:
-        return Layered(**flags)  # type: ignore[arg-type]
-    except ValidationError as error:
-        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise SettingsError("invalid settings: " + "; ".join(problems)) from None
+        return validated(Layered, flags)
     except pydantic_settings.SettingsError as error:
         raise SettingsError(f"invalid settings (lists and tables are JSON): {error}") from None

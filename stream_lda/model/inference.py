@@ -1,0 +1,56 @@
+"""From topics and counts to each article's mix of topics."""
+
+from functools import partial
+
+import numpy as np
+
+from stream_lda.model import kernels
+from stream_lda.model.counts import Array, Counts
+from stream_lda.model.kernels import Topics
+from stream_lda.model.lanes import aligned_zeros, padded
+from stream_lda.model.threads import share_out
+
+SWEEPS = 5
+# Floors that keep every product of a probability and a prior a normal float32.
+MIN_PROBABILITY = 1e-14
+MIN_ALPHA = 1e-8
+
+
+def row(values: Array) -> Array:
+    """One value for each topic, as a padded table of one row."""
+    result = np.zeros((1, padded(len(values))), np.float32)
+    result[0, : len(values)] = values
+    return result
+
+
+def fixed_topics(word_topic: Array) -> Topics:
+    """Any (words, topics) matrix of probabilities, in the form that the kernels read."""
+    n_words, n_topics = word_topic.shape
+    weights = aligned_zeros(n_words, padded(n_topics))
+    weights[:, :n_topics] = word_topic
+    factors = row(np.ones(n_topics)) * np.array([[1], [0], [0], [MIN_PROBABILITY]], np.float32)
+    nothing = np.zeros(n_words, np.float32)
+    return Topics(weights, nothing, nothing.astype(np.int32), row(np.zeros(n_topics)), factors)
+
+
+def infer(
+    topics: Topics, counts: Counts, alpha: Array, sweeps: int = SWEEPS, n_jobs: int = 1
+) -> tuple[Array, Array]:
+    """Each article's expected words per topic (padded), and each entry's normaliser."""
+    used = np.empty((counts.n_articles, topics.weights.shape[1]), np.float32)
+    norms = np.empty(len(counts.words), np.float32)
+    prior = row(np.maximum(alpha, MIN_ALPHA))
+    task = partial(kernels.infer, topics, counts, prior, sweeps, used, norms)
+    share_out(task, len(norms) * len(alpha), min(n_jobs, len(used)))
+    return used, norms
+
+
+def normalised(rows: Array) -> Array:
+    result: Array = rows / rows.sum(axis=-1, keepdims=True)
+    return result
+
+
+def predict(topics: Topics, alpha: Array, given: Counts, asked: Counts, n_jobs: int = 1) -> Array:
+    """The probability of each entry of `asked`, under the mix of topics that `given` shows."""
+    used, _ = infer(topics, given, alpha, n_jobs=n_jobs)
+    return kernels.predict(topics, asked, normalised(used + row(alpha)))

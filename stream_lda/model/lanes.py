@@ -1,0 +1,163 @@
+"""A numba type for sixteen float32 values that the processor handles at once.
+
+The kernels loop over about a hundred topics, which is too few for numba's automatic vectoriser:
+its alias checks and remainder loops cost more than the work. LLVM splits these vectors to fit
+whichever registers the processor has. Sums are taken in a fixed order, so results repeat.
+"""
+
+# mypy: disable-error-code="misc, untyped-decorator"
+import operator
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+LANES = 16
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+
+
+def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Compile on first use, keep the result on disk, and run without the GIL."""
+    return cast(Callable[_P, _R], numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Part of a kernel's inner loop, where a call would cost as much as the work."""
+    return cast(Callable[_P, _R], numba.njit(forceinline=True, error_model="numpy")(function))
+
+
+def aligned_zeros(rows: int, width: int) -> NDArray[np.float32]:
+    """Zeros whose rows start on a cache line."""
+    memory = np.zeros(rows * width + LANES, np.float32)
+    skip = -memory.ctypes.data // 4 % LANES
+    return memory[skip : skip + rows * width].reshape(rows, width)
+
+
+def padded(n_topics: int) -> int:
+    """The width of a table with a column for each topic."""
+    return -(-n_topics // LANES) * LANES
+
+
+class Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Where `table[row, column]` lies, for the first three arguments of an intrinsic."""
+    kind = signature.args[0]
+    table = context.make_array(kind)(context, builder, arguments[0])
+    item = cgutils.get_item_pointer(context, builder, kind, table, arguments[1:3])
+    return builder.bitcast(item, _VECTOR.as_pointer())
+
+
+def _is_table(kind: Any) -> bool:
+    return bool(kind.dtype == types.float32 and kind.ndim == 2 and kind.layout == "C")
+
+
+def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_INT, len(order)), order)
+    return builder.shuffle_vector(vector, vector, mask)
+
+
+@intrinsic
+def load(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """`table[row, column : column + LANES]`, unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return (Lanes()(table, types.intp, types.intp), emit) if _is_table(table) else None
+
+
+@intrinsic
+def store(_: Any, table: Any, row: Any, column: Any, values: Any) -> Any:
+    """`table[row, column : column + LANES] = values`, unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+
+    return (types.void(table, types.intp, types.intp, values), emit) if _is_table(table) else None
+
+
+@intrinsic
+def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """Start fetching `table[row, column]` from memory."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, _INT, _INT, _INT])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [place, _INT(0), _INT(3), _INT(1)])  # to read, keep close, data
+
+    return types.void(table, types.intp, types.intp), emit
+
+
+@intrinsic
+def fill(_: Any, value: Any) -> Any:
+    """The same number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), arguments[0], _INT(0))
+        return _shuffle(builder, first, [0] * LANES)
+
+    return Lanes()(types.float32), emit
+
+
+@intrinsic
+def total(_: Any, values: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, half = arguments[0], LANES // 2
+        while half:
+            low, high = list(range(half)), list(range(half, 2 * half))
+            vector = builder.fadd(_shuffle(builder, vector, low), _shuffle(builder, vector, high))
+            half //= 2
+        return builder.extract_element(vector, _INT(0))
+
+    return types.float32(values), emit
+
+
+def _lane_by_lane(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return left(left, right), lambda _, builder, __, pair: instruction(builder, *pair)
+
+    return apply
+
+
+def _define(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
+    apply = _lane_by_lane(instruction)
+
+    @overload(symbol)
+    def choose(left: Any, right: Any) -> Any:
+        if not (isinstance(left, Lanes) and isinstance(right, Lanes)):
+            return None
+
+        def run(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return run
+
+
+maximum = _lane_by_lane(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+_define(operator.add, lambda b, x, y: b.fadd(x, y, flags=("contract",)))
+_define(operator.sub, lambda b, x, y: b.fsub(x, y, flags=("contract",)))
+_define(operator.mul, lambda b, x, y: b.fmul(x, y, flags=("contract",)))
+_define(operator.truediv, lambda b, x, y: b.fdiv(x, y))

@@ -1,0 +1,92 @@
+"""The container of a snapshot: a checksum, a JSON header, and raw arrays. Nothing in it is code.
+
+    "STRMLDA\\n" | format (uint32) | header length (uint32) | XXH3-64 of the rest | header | arrays
+
+All numbers are little-endian. General containers such as safetensors hold the GIL while they copy
+tens of megabytes, which would stall the scorer.
+"""
+
+import math
+import os
+import struct
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from uuid import uuid4
+
+import msgspec
+import numpy as np
+import xxhash
+
+from stream_lda.errors import SnapshotError
+from stream_lda.model.counts import Array
+
+FORMAT = 1
+MAX_BYTES = 1_500_000_000
+_MAGIC = b"STRMLDA\n"
+_START = struct.Struct("<8sIIQ")
+_MAX_HEADER = 16 << 20
+_PIECE = 1 << 20  # copied at a stretch with the GIL held
+
+_Shape = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=2)]
+
+
+class _Header(msgspec.Struct):
+    values: msgspec.Raw
+    arrays: dict[str, tuple[Literal["|u1", "<i4", "<i8", "<u8", "<f4", "<f8"], _Shape]]
+
+
+def pack(values: msgspec.Struct, arrays: Mapping[str, Array]) -> bytes:
+    described: dict[str, Any] = {name: (a.dtype.str, a.shape) for name, a in arrays.items()}
+    header = msgspec.json.encode(_Header(msgspec.Raw(msgspec.json.encode(values)), described))
+    pieces, checksum = [header], xxhash.xxh3_64(header)
+    for array in arrays.values():
+        rows = max(1, _PIECE * len(array) // max(array.nbytes, 1))
+        for start in range(0, len(array), rows):
+            pieces.append(array[start : start + rows].tobytes())
+            checksum.update(pieces[-1])
+    return b"".join([_START.pack(_MAGIC, FORMAT, len(header), checksum.intdigest()), *pieces])
+
+
+def unpack(data: bytes) -> tuple[bytes, dict[str, Array]]:
+    """The values as JSON, and read-only views of the arrays."""
+    if len(data) < _START.size or data[: len(_MAGIC)] != _MAGIC:
+        raise SnapshotError("it is not a stream_lda snapshot")
+    _, version, length, checksum = _START.unpack_from(data)
+    if version != FORMAT:
+        raise SnapshotError(f"it has format {version} and this release reads {FORMAT}: upgrade")
+    body = memoryview(data)[_START.size :]
+    if xxhash.xxh3_64_intdigest(body) != checksum or length > _MAX_HEADER:
+        raise SnapshotError("its checksum is wrong: it is damaged or cut short")
+    try:
+        header, arrays = msgspec.json.decode(body[:length], type=_Header), {}
+        for name, (dtype, shape) in header.arrays.items():
+            arrays[name] = np.frombuffer(body, dtype, math.prod(shape), length).reshape(shape)
+            length += arrays[name].nbytes
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise SnapshotError(f"its header is invalid: {error}") from None
+    return bytes(header.values), arrays
+
+
+def read(path: Path) -> bytes:
+    if path.stat().st_size > MAX_BYTES:
+        raise SnapshotError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
+    return path.read_bytes()
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After a crash or on a full disk, `path` holds all of the old data or all of the new."""
+    temporary = path.with_name(f".{path.name}.{uuid4().hex}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
