@@ -8,7 +8,7 @@ import contextlib
 import signal
 import time
 
-from stream_lda.demo.brokers import KafkaCluster, KafkaServer, MockKafka, local_kafka
+from stream_lda.demo.brokers import KafkaCluster, KafkaServer, MockKafka
 from stream_lda.demo.process import Server, free_port
 from stream_lda.demo.redis_servers import FakeRedisServer, RedisServer, local_redis
 from stream_lda.errors import StreamLDAError
@@ -21,7 +21,6 @@ __all__ = [
     "RedisServer",
     "Server",
     "free_port",
-    "local_kafka",
     "local_redis",
     "wait_until",
 ]
@@ -47,8 +46,7 @@ def main():
         kafka.create_topic(4, "articles")
         print(f"Apache Kafka is at {kafka.address}, with a topic `articles` of 4 partitions.")
         print("Ctrl-C stops it and removes its data.", flush=True)
-        kafka.process.wait()
-        kafka.check()
+        kafka.wait()
 
 
 if __name__ == "__main__":

@@ -154,13 +154,12 @@ class KafkaServer(Server, KafkaCluster):
 class MockKafka:
     """librdkafka's broker, on a thread of this process.
 
-    It keeps only the last `PARTITION_BYTES` of a partition, and lacks time look-ups,
+    It keeps only the last 5 MB of a partition, and lacks time look-ups,
     transactions and topic settings.
     """
 
     name = "librdkafka's mock broker"
     real = False
-    PARTITION_BYTES = 5 << 20
 
     def __init__(self) -> None:
         try:
@@ -200,8 +199,3 @@ class MockKafka:
         if code := self._call("mock_topic_create", self._cluster, name.encode(), partitions, 1):
             raise StreamLDAError(f"the mock broker could not create a topic: error {code}")
         return name
-
-
-def local_kafka() -> KafkaServer | MockKafka:
-    """Apache Kafka where Java and Maven are present, else the stand-in. Not yet started."""
-    return KafkaServer() if KafkaServer.available() else MockKafka()

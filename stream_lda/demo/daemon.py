@@ -19,13 +19,16 @@ def environment_without_settings() -> dict[str, str]:
 
 class DaemonProcess(Server):
     """Runs with the given `sections` of settings and no others: the user's environment may
-    name a real deployment. Its state directory is temporary."""
+    name a real deployment. Its state directory is temporary. `http` is HOST:PORT, by default a
+    free port on loopback."""
 
     name = "The daemon"
     start_seconds = 300.0
 
-    def __init__(self, port: int | None = None, **sections: Mapping[str, Any]) -> None:
-        super().__init__(port)
+    def __init__(self, http: str | None = None, **sections: Mapping[str, Any]) -> None:
+        host, _, port = (http or f"{HOST}:0").rpartition(":")
+        super().__init__(int(port))
+        self.host = host
         self.url = f"http://{self.address}"
         self.environment = environment_without_settings() | {
             f"STREAM_LDA_{name.upper()}": json.dumps(values) for name, values in sections.items()
@@ -37,7 +40,7 @@ class DaemonProcess(Server):
 
     def get(self, path: str) -> tuple[int, str]:
         """The status and the text of a reply."""
-        connection = HTTPConnection(HOST, self.port, timeout=60)
+        connection = HTTPConnection(self.address, timeout=60)
         try:
             connection.request("GET", path)
             reply = connection.getresponse()

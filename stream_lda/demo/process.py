@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 from stream_lda.errors import StreamLDAError
 
@@ -22,12 +22,6 @@ def free_port(limit: int = 65535) -> int:
                 return port
 
 
-def accepts_connections(port: int) -> bool:
-    with contextlib.suppress(OSError), socket.create_connection((HOST, port), timeout=1):
-        return True
-    return False
-
-
 class Server:
     """Started on entering `with`; ended, and its folder removed, on leaving.
 
@@ -35,6 +29,7 @@ class Server:
     """
 
     name = "server"
+    host = HOST
     start_seconds = 120.0
     stop_seconds = 20.0
 
@@ -50,11 +45,17 @@ class Server:
         raise NotImplementedError
 
     def is_ready(self) -> bool:
-        return accepts_connections(self.port)
+        return self._port_is_open()
+
+    def _port_is_open(self) -> bool:
+        address = (self.host.strip("[]"), self.port)
+        with contextlib.suppress(OSError), socket.create_connection(address, timeout=1):
+            return True
+        return False
 
     @property
     def address(self) -> str:
-        return f"{HOST}:{self.port}"
+        return f"{self.host}:{self.port}"
 
     @property
     def pid(self) -> int:
@@ -70,7 +71,7 @@ class Server:
         """Return when the server answers."""
         if self.running:
             return
-        if accepts_connections(self.port):
+        if self._port_is_open():
             raise StreamLDAError(f"cannot start {self.name}: port {self.port} is in use")
         command = self.command()
         with self.log.open("ab") as log:
@@ -95,6 +96,12 @@ class Server:
         """Raise, quoting the log, if the server has ended."""
         if not self.running:
             raise self.failure("has stopped")
+
+    def wait(self) -> NoReturn:
+        """Block until interrupted, or raise if the server ends."""
+        if self.process is not None:
+            self.process.wait()
+        raise self.failure("has stopped")
 
     def failure(self, what: str) -> StreamLDAError:
         tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-15:])

@@ -1,0 +1,140 @@
+"""A broker, a Redis and the daemon on this machine, and the feeding of them."""
+
+import contextlib
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from stream_lda.articles import Article
+from stream_lda.articles.decoder import encode_mapped
+from stream_lda.client import TopicStore
+from stream_lda.demo.brokers import KafkaServer, MockKafka
+from stream_lda.demo.daemon import DaemonProcess
+from stream_lda.demo.redis_servers import local_redis
+from stream_lda.errors import StreamLDAError
+from stream_lda.settings import KafkaSettings, Settings
+from stream_lda.stream.clients import open_producer
+from stream_lda.stream.topic import KafkaTopic
+
+# The mock broker forgets all but the last 5 MB of a partition. So articles go in waves, each
+# sent once the last has been read, and the partitions together hold many waves.
+PARTITIONS = 16
+WAVE_BYTES = 4 << 20
+MAX_RECORD_BYTES = 1 << 30  # the files' reader has already applied the user's limit
+PATIENCE_SECONDS = 10.0
+
+Wave = list[tuple[bytes, bytes | None]]
+"""Kafka keys and values."""
+
+
+def waves(articles: Iterable[Article], sizes: Iterator[int]) -> Iterator[Wave]:
+    """Each has the next of `sizes` articles, or fewer if they fill `WAVE_BYTES`."""
+    wave: Wave = []
+    size, weight = next(sizes), 0
+    for article in articles:
+        wave.append((article.id.encode(), value := encode_mapped(article)))
+        weight += len(value or b"")
+        if len(wave) == size or weight >= WAVE_BYTES:
+            yield wave
+            wave, size, weight = [], next(sizes), 0
+    if wave:
+        yield wave
+
+
+@dataclass
+class Deployment:
+    daemon: DaemonProcess
+    store: TopicStore
+    topic: KafkaTopic
+    producer: Any
+    sent: int = 0
+
+    def send(self, wave: Wave) -> None:
+        name = self.topic.settings.topic
+        receipts = [self.producer.send(name, value, key) for key, value in wave]
+        self.producer.flush()
+        for receipt in receipts:
+            if receipt.failed():
+                raise StreamLDAError(f"the broker refused an article: {receipt.exception}")
+        self.sent += len(wave)
+
+    def wait_until_read(self, meanwhile: Callable[[], None], *, scored: bool = False) -> None:
+        """Wait for both loops. While articles are too few for a model only the learner can read,
+        which will do unless they must be `scored`."""
+        ends = {p: end for p, end in self.topic.look().ends.items() if end}
+        patience = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            meanwhile()
+            metrics = self.daemon.metrics()
+            if skipped := metrics["records_skipped_total"]:
+                raise StreamLDAError(f"the broker dropped {skipped:.0f} records too early")
+            waiting = metrics["articles_lacking"] and not metrics["model_version"]
+            if metrics.get("consumer_lag:learner") == 0:
+                commits = {p: commit.offset for p, commit in self.topic.commits().items()}
+                if ends.items() <= commits.items() or (waiting and not scored):
+                    return
+            if not waiting:
+                patience = time.monotonic() + PATIENCE_SECONDS
+            elif time.monotonic() > patience:
+                lacking = metrics["articles_lacking"]
+                raise StreamLDAError(
+                    f"a first model needs {lacking:.0f} more articles that have words and are not "
+                    "repeats. Give more, or ask for fewer with --n-topics."
+                )
+            time.sleep(0.1)
+
+    def wait_until_learned(self, meanwhile: Callable[[], None]) -> None:
+        """Wait for a snapshot in Redis that holds all that the learner has read."""
+        while True:
+            meanwhile()
+            metrics, model = self.daemon.metrics(), self.store.model()
+            shared = model and model.articles_learned == metrics["articles_learned_total"]
+            if shared and not metrics["articles_buffered"]:
+                return
+            time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def deploy(settings: Settings, say: Callable[[str], None]) -> Iterator[Deployment]:
+    """Start the servers, and remove every trace of them afterwards. The daemon is left for the
+    caller to start. Only the `model` and `text` settings and the HTTP address are used."""
+    with contextlib.ExitStack() as stack:
+        command = [sys.executable, "-m", "stream_lda.demo.warm_up"]
+        compiler = stack.enter_context(subprocess.Popen(command, start_new_session=True))
+        stack.callback(compiler.kill)
+        broker = _start_broker(stack, say)
+        redis = stack.enter_context(local_redis())
+        say(f"Started {broker.name} at {broker.address} and {redis.name} at {redis.address}.")
+        say("Compiling the kernels, which is slow only the first time.")
+        compiler.wait()
+
+        kafka = KafkaSettings(brokers=broker.address, client=broker.client_options)
+        broker.create_topic(PARTITIONS, kafka.topic)
+        daemon = DaemonProcess(
+            settings.daemon.http if "http" in settings.daemon.model_fields_set else None,
+            kafka=kafka.model_dump(),
+            redis={"url": redis.url, "timeout_seconds": 30},
+            model=settings.model.model_dump(),
+            text=settings.text.model_dump(),
+        )
+        stack.callback(daemon.close)
+        producer = open_producer(kafka, compression_type="lz4", max_request_size=MAX_RECORD_BYTES)
+        stack.callback(producer.close, timeout=1)
+        store = stack.enter_context(TopicStore(redis.url, socket_timeout=30))
+        topic = stack.enter_context(contextlib.closing(KafkaTopic(kafka)))
+        yield Deployment(daemon, store, topic, producer)
+
+
+def _start_broker(
+    stack: contextlib.ExitStack, say: Callable[[str], None]
+) -> KafkaServer | MockKafka:
+    if KafkaServer.available():
+        say("Starting Apache Kafka, which Maven fetches the first time.")
+        try:
+            return stack.enter_context(KafkaServer({"message.max.bytes": MAX_RECORD_BYTES}))
+        except StreamLDAError as error:  # no network, say, or too old a Java
+            say(f"Using a stand-in, because {str(error).splitlines()[0]}")
+    return stack.enter_context(MockKafka())

@@ -1,0 +1,24 @@
+"""The articles that the demo uses when it is given no files."""
+
+from collections.abc import Iterator
+
+from stream_lda.articles import Article, parse_time
+from stream_lda.demo.newswire import newswire
+from stream_lda.errors import StreamLDAError
+
+
+def synthetic_articles() -> Iterator[Article]:
+    for item in newswire():
+        yield Article(item["id"], item["title"], item["body"], parse_time(item["published_at"]))
+
+
+def newsgroup_posts() -> list[Article]:
+    """20 Newsgroups, which scikit-learn downloads the first time. A first line is a title."""
+    from sklearn.datasets import fetch_20newsgroups
+
+    try:
+        posts = fetch_20newsgroups(subset="all", remove=("headers", "footers", "quotes")).data
+    except OSError as error:
+        raise StreamLDAError(f"scikit-learn could not download 20 Newsgroups: {error}") from None
+    parts = (post.strip().partition("\n") for post in posts)
+    return [Article(f"post-{n}", title, body) for n, (title, _, body) in enumerate(parts)]
