@@ -50,7 +50,7 @@ def _find(
             edges[n_edges] = offset + lowest_bit(changes)
             n_edges += ONE
             changes &= changes - ONE
-    n_chunks, n_missed = np.int64(n_edges >> ONE), 0
+    n_chunks, n_missed = int(np.int64(n_edges >> ONE)), 0
     for i in range(n_chunks):
         meanings[i] = key_of(data, edges[np.uint64(2 * i)], edges[np.uint64(2 * i + 1)])
     for i in range(n_chunks):
@@ -125,7 +125,7 @@ def _expand(meanings: Keys, firsts: Offsets, runs: Keys, sequence: Keys, bounds:
             # Stop words fall at random, so they are written and not counted, which needs no branch.
             sequence[size] = meaning
             if meaning - ONE < LOWEST_KEY - ONE:
-                length = np.int64(runs[meaning])
+                length = int(np.int64(runs[meaning]))
                 spare -= length
                 if spare < 0:
                     return False
@@ -160,13 +160,14 @@ class Lexicon:
 
     def __init__(self, capacity: int) -> None:
         self.words = new_table(capacity)
-        self.letters = np.empty(16 * capacity, np.uint8)
+        self.letters = np.zeros(16 * capacity, np.uint8)
         self.letters[0] = _SPACE
+        self._salt = SALT  # another process has another
 
     def spell(self, keys: Keys) -> list[str]:
         """The word of each key, or "" for a key it has not met."""
         out = np.empty(16 * len(keys), np.uint8)
-        while (size := _spell(keys, self.words, self.letters, SALT, out)) > len(out):
+        while (size := _spell(keys, self.words, self.letters, self._salt, out)) > len(out):
             out = np.empty(size, np.uint8)
         return out[:size].tobytes().decode().split(" ")[:-1]
 
@@ -178,12 +179,12 @@ class CacheFull(Exception):
 class ChunkCache:
     """Any number of threads may look chunks up at once; only `store` takes a lock."""
 
-    def __init__(self, capacity: int) -> None:
-        self.lexicon = Lexicon(capacity // 2)
-        self._table = new_table(capacity)
-        self._runs = np.zeros(2 * capacity, np.uint64)
+    def __init__(self) -> None:
+        self.lexicon = Lexicon(CAPACITY // 2)
+        self._table = new_table(CAPACITY)
+        self._runs = np.zeros(2 * CAPACITY, np.uint64)
         self._used = np.array([0, 1, 0, 1])
-        self._room = np.array([capacity, len(self._runs), capacity // 2, len(self.lexicon.letters)])
+        self._room = np.array([CAPACITY, len(self._runs), CAPACITY // 2, len(self.lexicon.letters)])
         self._lock = threading.Lock()
 
     def find(self, data: Bytes) -> tuple[Offsets, Keys, Offsets]:
@@ -202,7 +203,7 @@ class ChunkCache:
         arrays = self._table, self._runs, self.lexicon.words, self.lexicon.letters, self._used
         with self._lock:
             if (self._used + needed > self._room).any():
-                raise CacheFull
+                raise CacheFull if self._used[_CHUNKS] else MemoryError("the cache is too small")
             _store(data, missed, meanings, *arrays, SALT)
 
     def expand(self, meanings: Keys, firsts: Offsets) -> tuple[Keys, Offsets]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from stream_lda.text.bags import offsets
-from stream_lda.text.cache import CAPACITY, CacheFull, ChunkCache, Lexicon
+from stream_lda.text.cache import CacheFull, ChunkCache, Lexicon
 from stream_lda.text.hashing import utf8
 from stream_lda.text.native import PADDING, Keys, Offsets
 from stream_lda.text.plain import PlainChunks
@@ -25,10 +25,9 @@ class CachedLookup:
         self,
         read: Callable[[Iterable[str]], list[list[str]]],
         plain: PlainChunks | None,
-        capacity: int = CAPACITY,
     ) -> None:
-        self._read, self._plain, self._capacity = read, plain, capacity
-        self._cache = ChunkCache(capacity)
+        self._read, self._plain = read, plain
+        self._cache = ChunkCache()
         self._renewing = threading.Lock()
 
     def __call__(self, joined: bytes, starts: Offsets) -> tuple[Keys, Offsets, Lexicon]:
@@ -40,7 +39,7 @@ class CachedLookup:
             except CacheFull:
                 with self._renewing:
                     if self._cache is cache:
-                        self._cache = ChunkCache(self._capacity)
+                        self._cache = ChunkCache()
             else:
                 # A chunk has two edges, and the last one of a text comes before the next text.
                 firsts = spans.ravel().searchsorted(starts) // 2

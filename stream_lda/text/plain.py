@@ -46,7 +46,7 @@ def _decode(data: Bytes, start: int, end: int, folding: NDArray[np.uint16], code
     """Fold a chunk's characters into `codes`. Returns how many, or 0 if one is unknown."""
     size = 0
     while start < end:
-        code = np.int64(data[start])
+        code = int(np.int64(data[start]))
         width = 1 + (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0)
         if width > 1:
             code &= 0x7F >> width

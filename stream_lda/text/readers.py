@@ -13,7 +13,7 @@ from typing import Any
 import spacy
 from spacy.language import Language
 from spacy.lookups import load_lookups
-from spacy.tokenizer import Tokenizer as RuleTokenizer
+from spacy.tokenizer import Tokenizer as RuleTokenizer  # type: ignore[import-not-found]
 from spacy.vocab import Vocab
 
 from stream_lda.errors import SettingsError
@@ -23,6 +23,9 @@ from stream_lda.text.words import WordFilter, chunks, clean, lower, spellings, w
 _UNUSED_PARTS = ["parser", "senter", "ner", "entity_ruler", "entity_linker", "textcat", "spancat"]
 _CUT_BEFORE_UNIT = re.compile(r"\t(?<=\d\t)(?=[^\W\d_])")
 """spaCy cuts "10km" in two. Joined again, the unit is dropped with its number."""
+_CUT_NEGATION = re.compile(r"\b[^\W\d_]+\tn'?t\b")
+"""Only stop words take "n't", but spaCy's list lacks what it leaves of "won't" and "ain't"."""
+_LETTER = re.compile(r"[^\W\d_]")
 _RUN = re.compile(r"[^\W_]+")
 
 
@@ -49,10 +52,11 @@ class Reader(ABC):
         self.filter = WordFilter([*stop_words, *settings.stop_words])
         cases = defaults.tokenizer_exceptions
         self._cases = {text: [part[spacy.attrs.ORTH] for part in cases[text]] for text in cases}
+        affixes = defaults.prefixes, defaults.suffixes, defaults.infixes
         self.rules: list[object] = [
             sorted(self.filter.stop_words),
             sorted(self._cases.items()),
-            *(sorted(a or ()) for a in (defaults.prefixes, defaults.suffixes, defaults.infixes)),
+            *(sorted(map(str, patterns or ())) for patterns in affixes),
         ]
         self._lock = threading.Lock()
         self._lemma: Callable[[str], str] | None = None
@@ -111,7 +115,8 @@ class RuleReader(Reader):
     def words_apart(self, texts: Iterable[str]) -> list[list[str]]:
         """The words of each of many short texts, in few calls to spaCy."""
         # No rule of spaCy's reaches across a line break, and `clean` leaves no NUL.
-        lines = "".join("\n".join([*chunks(clean(text)), "\0\n"]) for text in texts)
+        worded = (filter(_LETTER.search, chunks(clean(text))) for text in texts)
+        lines = "".join("\n".join([*parts, "\0\n"]) for parts in worded)
         found: list[list[str]] = [[]]
         for piece in _pieces(lines, 600):
             for token in self._tokens(piece):
@@ -134,7 +139,7 @@ class RuleReader(Reader):
     def _tokens(self, text: str) -> list[str]:
         with self._lock, self._tokenizer.vocab.memory_zone():
             cut = "\t".join([token.text_with_ws for token in self._tokenizer(text)])
-        return _CUT_BEFORE_UNIT.sub("", cut).split()
+        return _CUT_NEGATION.sub("", _CUT_BEFORE_UNIT.sub("", cut)).split()
 
 
 class SegmentReader(Reader):
@@ -143,21 +148,21 @@ class SegmentReader(Reader):
     def __init__(self, language: type[Language], settings: TextSettings) -> None:
         super().__init__(language, settings)
         try:
-            self._nlp = language()
+            self._nlp = language(Vocab())
         except ImportError as error:
             advice = "Install stream-lda[japanese]." if settings.language == "ja" else error
             raise SettingsError(
                 f"The language {settings.language!r} needs a segmenter that is missing. {advice}"
             ) from None
-        self._nlp.vocab.lex_attr_getters = {}
         self._lemmas = settings.lemmas == "lookup"
-        if settings.language == "ja":
+        self._is_japanese = settings.language == "ja"
+        if self._is_japanese:
             self.rules.append(metadata.version("sudachidict-core"))
         elif self._lemmas:
             self._look_up_lemmas(settings.language)
 
     def words(self, text: str) -> list[str]:
-        read = self._japanese if self._nlp.lang == "ja" else self._segment
+        read = self._japanese if self._is_japanese else self._segment
         pieces = _pieces(without_addresses(clean(text)), 500)
         return [word for piece in pieces for word in read(piece)]
 

@@ -40,6 +40,9 @@ class Tokenizer:
                 plain = PlainChunks(reader.filter.stop_words, reader.special_runs())
             self._lookup = CachedLookup(reader.words_apart, plain)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return get_tokenizer, (self.settings,)
+
     @functools.cached_property
     def signature(self) -> str:
         """Changes when an upgrade changes spaCy's rules, stop words, dictionary or lemmas."""

@@ -18,6 +18,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # Accents and the vowel signs of Indic scripts belong to their word, but `\w` lacks them.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x3100)) if unicodedata.category(c)[0] == "M")
+_LONG_RUN = re.compile(rf"\S{{200}}[{_MARKS}\uff9e\uff9f]{{0,30}}")
+_INTERRUPTION = "\N{COMBINING GRAPHEME JOINER}"
 _LETTER = r"[^\W\d_]"
 _INNER = rf"(?:[^\W_]|[{_MARKS}])"
 _WORD = re.compile(
@@ -46,7 +48,9 @@ def clean(text: str) -> str:
     if text.isascii():
         return text
     text = _SURROGATE.sub("?", _APOSTROPHE.sub("'", _INVISIBLE.sub("", text)))
-    return unicodedata.normalize("NFKC", text).replace("\u2010", "-")
+    # Normalising sorts each run of accents in quadratic time, so long runs are interrupted.
+    text = _LONG_RUN.sub(rf"\g<0>{_INTERRUPTION}", text) if len(text) > 200 else text
+    return unicodedata.normalize("NFKC", text).replace(_INTERRUPTION, "").replace("\u2010", "-")
 
 
 def chunks(text: str) -> list[str]:
