@@ -1,32 +1,53 @@
 """The article in a whole web page, without its menus and teasers."""
 
+import re
+from contextlib import suppress
 from typing import Any
 
 from stream_lda.articles.extras import require
 from stream_lda.articles.markup import to_text
+from stream_lda.articles.times import parse_time
+from stream_lda.articles.values import plain
 from stream_lda.errors import BadArticle
 
 _DATES = {"original_date": True, "extensive_search": False, "outputformat": "%Y-%m-%dT%H:%M:%S%z"}
+# trafilatura finds the day, but mostly drops the time that a page states.
+_STATED_TIMES = (
+    "//meta[@property='article:published_time']/@content",
+    "//*[@itemprop='datePublished']/@content | //*[@itemprop='datePublished']/@datetime",
+    "//meta[@name='DC.date.issued' or @name='pubdate']/@content",
+)
+_LINKED_DATA_TIME = re.compile(r'"datePublished"\s*:\s*"([^"]{16,40})"')
+_CANONICAL = "//link[@rel='canonical']/@href | //meta[@property='og:url']/@content"
 
 
 def extractor() -> Any:
     return require("trafilatura", "pages", "Reading whole web pages")
 
 
-def read_page(page: str | bytes) -> dict[str, Any]:
+def read_page(page: bytes) -> dict[str, Any]:
     """The page as a standard record, with its canonical URL, if it has one, as `url`."""
+    tree = extractor().load_html(page)
+    if tree is None:
+        raise BadArticle("no_text", "it is not a web page")
+    url = next((str(url) for url in tree.xpath(_CANONICAL) if url.startswith("http")), None)
+    stated_time = _stated_time(tree)
     found = extractor().bare_extraction(
-        page, with_metadata=True, include_comments=False, date_extraction_params=dict(_DATES)
+        tree, with_metadata=True, include_comments=False, date_extraction_params=dict(_DATES)
     )
     if found is None:
         raise BadArticle("no_text", "no main text was found in the page")
-    return {
-        "title": to_text(found.title or ""),
-        "body": found.text,
-        "published_at": found.date,
-        "url": found.url,
-        "author": found.author,
-    }
+    record = {"title": found.title, "body": found.text, "url": url, "author": found.author}
+    return dict(plain(record | {"published_at": stated_time or found.date}))
+
+
+def _stated_time(tree: Any) -> float | None:
+    linked_data = " ".join(tree.xpath("//script[@type='application/ld+json']/text()"))
+    stated = [text for path in _STATED_TIMES for text in tree.xpath(path)]
+    for text in stated + _LINKED_DATA_TIME.findall(linked_data):
+        with suppress(ValueError):
+            return parse_time(text)
+    return None
 
 
 def main_text(body: str) -> str:

@@ -203,7 +203,7 @@ class Reader:
 
 
 def _made_up_id(number: int, article: Article) -> str:
-    """Its place in the file, and a digest so that another file's article is not taken for an edit."""
+    """Its place in the file, and a digest lest another file's article pass for an edit."""
     content = msgspec.json.encode([article.title, article.body, article.tokens])
     return f"{number}-{xxhash.xxh3_64_hexdigest(content)}"
 

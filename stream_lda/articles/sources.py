@@ -17,7 +17,7 @@ from isal import igzip, isal_zlib
 
 STDIN = Path("-")
 # What reading a damaged or unreadable file can raise.
-READ_ERRORS = (
+READ_ERRORS: tuple[type[Exception], ...] = (
     OSError, EOFError, UnicodeError, isal_zlib.error, lzma.LZMAError, zstandard.ZstdError
 )  # fmt: skip
 
@@ -127,7 +127,7 @@ def open_source(
             raw = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
         else:
             raw = stack.enter_context(path.open("rb", buffering=0))
-        stream = io.BufferedReader(_Watched(raw, on_progress, on_wait), _BUFFER)
+        stream: io.BufferedReader = io.BufferedReader(_Watched(raw, on_progress, on_wait), _BUFFER)
         start = stream.peek()[:8]
         for magic, decompress in _DECOMPRESSORS.items():
             if start.startswith(magic):

@@ -60,7 +60,7 @@ def _loose(text: str) -> datetime:
     text = _JAVASCRIPT_ZONE.sub("", text)
     year_first = text[:4].isdigit()
     try:
-        one = parse(text, default=datetime(2000, 1, 1), tzinfos=_zone)
+        one: datetime = parse(text, default=datetime(2000, 1, 1), tzinfos=_zone)
         other = parse(text, default=datetime(2004, 3, 3), tzinfos=_zone, dayfirst=not year_first)
     except (ValueError, ArithmeticError):
         raise ValueError("it is not ISO 8601, RFC 822 or an epoch time") from None

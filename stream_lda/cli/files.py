@@ -36,7 +36,9 @@ class Files:
         from stream_lda.articles import Reader
 
         self.paths = list(paths)
-        self.reader: Reader = Reader(settings.feed, self._reject, self._bad_date)
+        self.reader: Reader = Reader(
+            settings.feed, lambda bad: self.reject(bad.reason, str(bad)), self._bad_date
+        )
         self.rejects: Counter[str] = Counter()
         self.bad_dates = 0
         self.retractions = 0
@@ -49,10 +51,10 @@ class Files:
             else:
                 yield article
 
-    def _reject(self, reject: "Reject") -> None:
-        self.rejects[reject.reason] += 1
+    def reject(self, reason: str, message: str) -> None:
+        self.rejects[reason] += 1
         if self.rejects.total() <= MAX_SHOWN:
-            say(str(reject))
+            say(message)
         elif self.rejects.total() == MAX_SHOWN + 1:
             say("Further rejects are only counted.")
 

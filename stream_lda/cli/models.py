@@ -1,10 +1,11 @@
-"""Which model a command reads."""
+"""Finding and saving the model that a command works on."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from stream_lda.cli.files import say
 from stream_lda.errors import StreamLDAError
 
 if TYPE_CHECKING:
@@ -49,3 +50,15 @@ def load_model(settings: "Settings", path: Path | None = None) -> "TopicModel":
         f"there is no model in {settings.daemon.state_dir}, {elsewhere}. "
         "Make one with `stream-lda train FILES`, or point to one with --state-dir or --model."
     )
+
+
+def save_model(model: "TopicModel", path: Path) -> None:
+    try:
+        model.save(path)
+    except OSError as error:
+        raise StreamLDAError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def report_seeds(model: "TopicModel") -> None:
+    for word, reason in model.unmatched_seeds().items():
+        say(f"The seed word {word!r} has no effect: {reason}.")

@@ -53,9 +53,9 @@ class FeedSettings(Section):
     """The path to a list of tokens, or a map of tokens to counts, likewise."""
     fields: dict[str, Paths] = Field({}, max_length=64)
     """Fields to pass through to Redis: each name with its path."""
-    retract_when: dict[Path, Values] = {}
+    retract_when: dict[Path, Values] = Field({})
     """Paths, each with the values that mark a retraction."""
-    skip_learning_when: dict[Path, Values] = {}
+    skip_learning_when: dict[Path, Values] = Field({})
     """Paths, each with the values that keep an article out of learning. It is still scored."""
     html: Literal["strip", "extract", "keep"] = "strip"
     """Turn HTML into text, take the main text of a body that is a whole page, or leave it be."""

@@ -1,0 +1,92 @@
+"""Reading and tokenizing on a thread, a batch ahead of the model."""
+
+import queue
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from stream_lda.cli.files import Files
+
+if TYPE_CHECKING:
+    from stream_lda.articles import Article
+    from stream_lda.text import Bags, Tokenizer
+
+MAX_CHARACTERS = 2**26  # in a batch, so that huge articles cannot exhaust memory
+
+
+@dataclass(frozen=True)
+class Batch:
+    ids: list[str]
+    times: list[float | None]
+    bags: "Bags"
+
+
+class _Abandoned(Exception):
+    """Nobody wants further batches."""
+
+
+class Batches:
+    """Iterate once, within `with`. Reading starts at once, and its errors reach the iterator.
+
+    Articles kept out of learning are left out if `to_learn`. Otherwise a batch is also handed on
+    whenever a pipe runs dry; for learning, that would make the model depend on timing.
+    """
+
+    def __init__(self, files: Files, tokenizer: "Tokenizer", size: int, to_learn: bool) -> None:
+        self.left_out = 0
+        self._files, self._tokenizer, self._size, self._to_learn = files, tokenizer, size, to_learn
+        self._pending: list[Article] = []
+        self._characters = 0
+        self._ready: queue.Queue[Batch | Exception | None] = queue.Queue(maxsize=2)
+        self._abandoned = False
+        self._thread = threading.Thread(target=self._run, name="reader", daemon=True)
+        if not to_learn:
+            files.reader.on_wait = self._flush
+
+    def __enter__(self) -> "Batches":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._abandoned = True
+        with suppress(queue.Empty):
+            self._ready.get_nowait()  # in case the thread is waiting for room
+        self._thread.join(1.0)  # it may be blocked on a pipe for ever
+
+    def __iter__(self) -> Iterator[Batch]:
+        while (item := self._ready.get()) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item
+
+    def _run(self) -> None:
+        with suppress(_Abandoned):
+            try:
+                for article in self._files:
+                    self._add(article)
+                self._flush()
+                self._put(None)
+            except Exception as error:
+                self._put(error)
+
+    def _add(self, article: "Article") -> None:
+        if self._to_learn and not article.learn:
+            self.left_out += 1
+            return
+        self._pending.append(article)
+        self._characters += len(article.title) + len(article.body) + 64 * len(article.tokens or ())
+        if len(self._pending) >= self._size or self._characters >= MAX_CHARACTERS:
+            self._flush()
+
+    def _flush(self) -> None:
+        articles, self._pending, self._characters = self._pending, [], 0
+        if articles:
+            bags = self._tokenizer.bags([article.document for article in articles])
+            self._put(Batch([a.id for a in articles], [a.published_at for a in articles], bags))
+
+    def _put(self, item: Batch | Exception | None) -> None:
+        if self._abandoned:
+            raise _Abandoned
+        self._ready.put(item)
