@@ -18,8 +18,6 @@ class DaemonSettings(Section):
     snapshot_seconds: PositiveFloat = 30.0
     """How often a model that has changed is saved and handed to the scorers. A shorter
     `model.max_wait_seconds` shortens it, and a young model is saved sooner."""
-    lease_seconds: float = Field(15.0, ge=1.0)
-    """How long a learner may be silent before a standby takes over."""
     max_rejected_share: float = Field(0.95, gt=0.0, le=1.0)
     """Stop when more than this share of recent records is rejected. 1 never stops."""
 

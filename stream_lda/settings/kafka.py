@@ -21,7 +21,7 @@ class KafkaSettings(Section):
     """The scorers' consumer group. Each Redis prefix needs its own."""
     dead_letter_topic: TopicName | None = None
     """An existing topic that receives rejected records, with headers that say why."""
-    client: dict[str, Any] = {}
+    client: dict[str, Any] = Field(default_factory=dict)
     """Anything else, passed to kafka-python: `security_protocol`, `ssl_cafile` and so on.
     `sasl_plain_password_file` and `ssl_password_file` read those passwords from files."""
 

@@ -1,0 +1,83 @@
+"""`stream-lda run`: the daemon."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import os
+import signal
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from stream_lda.cli.options import with_settings
+from stream_lda.errors import StreamLDAError
+
+if TYPE_CHECKING:
+    from stream_lda.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def time_option(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    """Reads an option's TIME, for click."""
+    if text is None:
+        return None
+    from stream_lda.articles import parse_time
+
+    try:
+        return parse_time(text)
+    except ValueError:
+        raise click.BadParameter("expected a time such as 2026-03-01T12:00:00Z") from None
+
+
+@click.command()
+@click.option(
+    "--start-at",
+    metavar="TIME",
+    callback=time_option,
+    help="Learn nothing from before TIME, as when `train` has covered it. All is still scored.",
+)
+@click.option(
+    "--new-topic",
+    is_flag=True,
+    help="Keep the model, though its offsets are for another topic or one since recreated.",
+)
+@with_settings
+def run(settings: Settings, start_at: float | None, new_topic: bool) -> None:
+    """Learn from Kafka and publish topic vectors to Redis, until stopped."""
+    # A handler may interrupt code that holds a lock, so it only takes a note.
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: signals.append(number))
+
+    gc.disable()  # importing makes a great many objects, and no garbage
+    from stream_lda.stream.daemon import Daemon
+    from stream_lda.stream.learner import Start
+
+    _favour_latency()
+    status = 1
+    try:
+        daemon = Daemon(settings, Start(start_at, new_topic))
+        daemon.start()
+        while not (signals or daemon.wait(0.25)):
+            pass
+        log.info("stopping")
+        daemon.stop()
+        status = 0
+    except StreamLDAError as error:
+        log.error("%s", error)
+    except Exception:
+        log.exception("stopped by an unexpected error")
+    # A normal exit would wait for threads that a silent Kafka or Redis may still be holding.
+    logging.shutdown()
+    os._exit(status)
+
+
+def _favour_latency() -> None:
+    """An arriving article must not wait long for the interpreter's lock or its collector."""
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()

@@ -1,0 +1,144 @@
+"""A scorer's place in Kafka's consumer group."""
+
+import logging
+import time
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+from kafka.errors import InconsistentGroupProtocolError, KafkaError
+from kafka.structs import OffsetAndMetadata
+
+from stream_lda.stream.chunk import Chunk, Parser
+from stream_lda.stream.clients import Unavailable, open_consumer
+from stream_lda.stream.reader import POLL_MS, Reader
+from stream_lda.stream.topic import Offsets
+
+log = logging.getLogger(__name__)
+
+
+class Signature(msgspec.Struct):
+    """Goes with each commit, so that Kafka remembers the model when Redis has forgotten it."""
+
+    prefix: str
+    model_id: str
+    version: int
+
+    @staticmethod
+    def of(commit: OffsetAndMetadata) -> "Signature | None":
+        try:
+            return msgspec.json.decode(commit.metadata or "", type=Signature)
+        except msgspec.DecodeError:  # set by an operator's tool
+            return None
+
+
+class GroupReader(Reader):
+    """Reads the partitions that the group assigns.
+
+    After a rebalance `assigned` is new and `positions` is empty, until the owner seeks.
+    """
+
+    def __init__(self, prefix: str, *args: Any) -> None:
+        super().__init__(*args)
+        self.assigned: frozenset[int] = frozenset()
+        self._prefix = prefix
+        self._listener = _Listener()
+        self._rebalances_seen = 0
+        self._polled_at = 0.0
+
+    @property
+    def joined(self) -> bool:
+        return not self._listener.joining and self._listener.count == self._rebalances_seen
+
+    def join(self) -> None:
+        """Poll for a while, or until assigned.
+
+        kafka-python 3.0.13 drops a join that completes between two polls and starts another, so
+        these follow each other with nothing in between.
+        """
+        self._steer({})
+        deadline = time.monotonic() + 1.0
+        while self._poll(250) is None and not self.joined and time.monotonic() < deadline:
+            pass
+
+    def read(self, parser: Parser, partitions: Collection[int]) -> list[Chunk]:
+        if time.monotonic() > self._polled_at + 2:  # the inbox has been supplying everything
+            self.idle(0)
+        return super().read(parser, partitions) if self.joined else []
+
+    def idle(self, seconds: float) -> None:
+        """Stay in the group, reading nothing, for about this long."""
+        if self._consumer is None:
+            time.sleep(seconds)
+        else:
+            self._steer({})
+            self._poll(round(seconds * 1000))
+
+    def commit(self, offsets: Offsets, signature: Signature, wait: bool = False) -> None:
+        """A commit that fails costs a replay at most, and the next one makes up for it."""
+        text = msgspec.json.encode(signature).decode()
+        commits = {
+            self.topic.partition(p): OffsetAndMetadata(offset, text, -1)
+            for p, offset in offsets.items()
+        }
+        try:
+            if wait:
+                self._assigned_consumer().commit(commits, timeout_ms=2000)
+            else:
+                self._assigned_consumer().commit_async(commits)
+        except KafkaError as error:  # RebalanceInProgressError, for one
+            log.info("offsets were not committed: %s", error)
+
+    def _assigned_consumer(self) -> KafkaConsumer:
+        if self._consumer is None:
+            settings = self.topic.settings
+            # Kafka admits only members that agree on the assignor's name. Two prefixes in one
+            # group would each get half of the articles.
+            assignor = type("Range", (RangePartitionAssignor,), {"name": f"range:{self._prefix}"})
+            self._consumer = open_consumer(
+                settings, group_id=settings.group, partition_assignment_strategy=[assignor]
+            )
+            self._consumer.subscribe([settings.topic], listener=self._listener)
+        return self._consumer
+
+    def _poll(self, timeout_ms: int = POLL_MS) -> dict[Any, list[ConsumerRecord]] | None:
+        consumer, found = self._assigned_consumer(), None
+        try:
+            found = consumer.poll(timeout_ms)
+        except InconsistentGroupProtocolError:
+            raise Unavailable(
+                f"the consumer group {self.topic.settings.group!r} is in use for another Redis "
+                "prefix or by another program: give this deployment its own --group"
+            ) from None
+        except KafkaError:
+            # Right after a rebalance the consumer tries offsets that are not the ones we want.
+            if self._listener.count == self._rebalances_seen:
+                raise
+        self._polled_at = time.monotonic()
+        if self.joined:
+            return found
+        self.positions, self._fetch_from = {}, {}
+        if not self._listener.joining:
+            self._rebalances_seen = self._listener.count
+            self.assigned = frozenset(tp.partition for tp in consumer.assignment())
+            self.inbox.want(self.assigned)
+            self._park(consumer)
+            log.info("scoring partitions %s", sorted(self.assigned))
+        return None
+
+
+class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Called on the client's I/O thread, where most of the consumer may not be used."""
+
+    joining = True
+    count = 0
+
+    def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        self.joining = True
+
+    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self.count += 1
+        self.joining = False

@@ -1,0 +1,137 @@
+"""Records that are not articles: reporting them, keeping them, and stopping when all are."""
+
+import logging
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import islice, repeat
+
+from kafka import KafkaProducer
+from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+
+from stream_lda.errors import StreamLDAError
+from stream_lda.monitor.metrics import Metrics
+from stream_lda.settings import KafkaSettings
+from stream_lda.stream.chunk import Chunk, Reject
+from stream_lda.stream.clients import Unavailable, open_producer
+
+log = logging.getLogger(__name__)
+
+WINDOW = 1000  # records over which the share of rejects is taken
+ENOUGH = 100  # the fewest that can stop the daemon
+SUSPICIOUS = 20  # the fewest that hold back a commit
+SEND_MS = 5000
+
+
+class TooManyRejects(StreamLDAError):
+    """The fault is in the settings or the feed as a whole, not in single records."""
+
+
+class RejectGuard:
+    """Watches the share of recent records that were rejected."""
+
+    def __init__(self, max_share: float) -> None:
+        self.last: Reject | None = None
+        self._max_share = max_share
+        self._rejected: deque[bool] = deque(maxlen=WINDOW)
+
+    @property
+    def suspicious(self) -> bool:
+        """Whether the latest records were rejects, which a commit should not yet pass."""
+        return sum(islice(reversed(self._rejected), SUSPICIOUS)) > self._max_share * SUSPICIOUS
+
+    def watch(self, chunks: Iterable[Chunk]) -> None:
+        """Raises TooManyRejects."""
+        rejects = False
+        for chunk in chunks:
+            if not chunk.rejects:
+                self._rejected.extend(repeat(False, len(chunk.articles)))
+                continue
+            rejects, self.last = True, chunk.rejects[-1]
+            outcomes = [(offset, False) for _, offset, _ in chunk.places]
+            outcomes += [(reject.record.offset, True) for reject in chunk.rejects]
+            self._rejected.extend(rejected for _, rejected in sorted(outcomes))
+        seen = len(self._rejected)
+        if rejects and seen >= ENOUGH and (count := sum(self._rejected)) > self._max_share * seen:
+            raise TooManyRejects(
+                f"{count} of the last {seen} records were rejected, the last at {self.last}. "
+                "Stopping, with their offsets not committed. Compare the [feed] field mapping "
+                "with the records: `stream-lda check` shows how they are read. To pass over them "
+                "instead, set daemon.max_rejected_share = 1."
+            )
+
+
+def report(rejects: Iterable[Reject], metrics: Metrics) -> None:
+    for reject in rejects:
+        record = reject.record
+        place = {"partition": record.partition, "offset": record.offset, "reason": reject.reason}
+        log.warning("rejected the record at %s", reject, extra=place)
+        metrics.articles_rejected.labels(reject.reason).inc()
+
+
+class DeadLetters:
+    """Copies rejects to `kafka.dead_letter_topic`, with the headers that Kafka Connect adds."""
+
+    def __init__(self, settings: KafkaSettings, metrics: Metrics) -> None:
+        self._settings = settings
+        self._metrics = metrics
+        self._producer: KafkaProducer | None = None
+
+    def send(self, rejects: Sequence[Reject]) -> None:
+        """Returns once Kafka has them all. Raises Unavailable."""
+        if not (rejects and self._settings.dead_letter_topic):
+            return
+        try:
+            if refused := self._send(rejects, whole=True):
+                # Retrying would never help, and the headers still say where the original is.
+                log.warning("%d dead letters were too large, and went empty", len(refused))
+                self._send(refused, whole=False)
+        except KafkaError as error:
+            self.close()
+            topic = self._settings.dead_letter_topic
+            raise Unavailable(f"cannot write to the dead-letter topic {topic!r}: {error}") from None
+        self._metrics.dead_letters.inc(len(rejects))
+
+    def close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            producer.close(timeout=0)
+
+    def _send(self, rejects: Sequence[Reject], whole: bool) -> list[Reject]:
+        """Returns those that are too large for the topic."""
+        producer = self._producer = self._producer or open_producer(
+            self._settings, max_block_ms=SEND_MS, max_request_size=100 << 20, batch_size=0
+        )
+        sent = []
+        for reject in rejects:
+            record, headers = reject.record, self._headers(reject)
+            original = {"key": record.key, "value": record.value} if whole else {"value": b""}
+            headers = [*record.headers, *headers] if whole else headers
+            # kafka-python reads a header without a value, and will not write one.
+            headers = [(name, value or b"") for name, value in headers]
+            if original["value"] is None and original["key"] is None:
+                original["value"] = b""
+            sent.append(
+                producer.send(self._settings.dead_letter_topic, headers=headers, **original)
+            )
+        refused = []
+        for reject, future in zip(rejects, sent, strict=True):
+            try:
+                future.get(SEND_MS / 1000)
+            except (MessageSizeTooLargeError, RecordListTooLargeError):
+                refused.append(reject)
+        return refused
+
+    def _headers(self, reject: Reject) -> list[tuple[str, bytes]]:
+        context = {
+            "topic": reject.record.topic,
+            "partition": reject.record.partition,
+            "offset": reject.record.offset,
+            "connector.name": self._settings.group,
+            "stage": "VALUE_CONVERTER",
+            "exception.class.name": reject.reason,
+            "exception.message": reject.detail,
+        }
+        return [
+            (f"__connect.errors.{name}", str(value).encode(errors="replace"))
+            for name, value in context.items()
+        ]

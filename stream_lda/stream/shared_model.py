@@ -1,0 +1,81 @@
+"""The newest committed snapshot, which is all that the learner and the scorer share."""
+
+import logging
+import threading
+import time
+
+from stream_lda.errors import SnapshotError
+from stream_lda.model import TopicModel
+from stream_lda.monitor.metrics import Metrics
+from stream_lda.settings import Settings
+from stream_lda.store.errors import ModelMismatch
+from stream_lda.store.lease import Lease
+from stream_lda.store.registry import Head, Registry
+from stream_lda.text import fingerprints
+
+log = logging.getLogger(__name__)
+
+
+class SharedModel:
+    """Follows the snapshot in Redis. `model` is replaced whole and never changed."""
+
+    def __init__(self, settings: Settings, registry: Registry, metrics: Metrics) -> None:
+        self.model: TopicModel | None = None
+        self.heard = False  # whether Redis has ever answered
+        self.damaged: Head | None = None  # the last snapshot that would not open
+        self._settings, self._registry, self._metrics = settings, registry, metrics
+        self._digest = ""
+        self._lock = threading.Lock()  # or we might download what this process has just committed
+
+    @property
+    def for_scoring(self) -> TopicModel | None:
+        """None until a first model has learned the backlog that it found."""
+        model = self.model
+        return None if model is None or "backlog" in model.position else model
+
+    def step(self) -> float:
+        """Load the snapshot in Redis if it is a newer one. Returns the seconds to rest."""
+        self.refresh()
+        return 1.0 if self.for_scoring else 0.25
+
+    def refresh(self) -> Head | None:
+        """As `step`, but returns what Redis has."""
+        with self._lock:
+            head = self._registry.head()
+            self.heard = True
+            if head and self._is_news(head):
+                try:
+                    if loaded := self._registry.load():
+                        model, head = loaded
+                        if self.model is None:  # only for its refusal of contradicting settings
+                            model.copy().reconfigure(self._settings.model, self._settings.text)
+                        self._use(model, head)
+                except SnapshotError as error:
+                    log.error("cannot use the snapshot in Redis; waiting for another: %s", error)
+                    self.damaged = head
+            return head
+
+    def commit(self, model: TopicModel, data: bytes, lease: Lease, parent: Head | None) -> Head:
+        """Share a model that nobody will change, with other processes and then with this one."""
+        with self._lock:
+            head = self._registry.commit(model, lease, parent, data)
+            self._use(model, head)
+            return head
+
+    def _is_news(self, head: Head) -> bool:
+        if self.model and head.model_id != self.model.model_id:
+            prefix = self._settings.redis.prefix
+            raise ModelMismatch.for_prefix(prefix, head.model_id, self.model.model_id)
+        # After a failover Redis may hold an older one, until the learner notices.
+        older = self.model is not None and head.version < self.model.version
+        return not (older or head.digest == self._digest or head == self.damaged)
+
+    def _use(self, model: TopicModel, head: Head) -> None:
+        if self.model is None:
+            log.info("using model %s, version %d", model.model_id, model.version)
+        # Whatever is compiled or built on first use must not keep an article waiting.
+        bags = model.tokenizer.bags(["news"])
+        model.score(bags)
+        fingerprints(bags)
+        self.model, self._digest = model, head.digest
+        self._metrics.show_snapshot(model, time.time())

@@ -1,0 +1,87 @@
+"""What the brokers say about the topic, asked on a connection that no fetch can hold up."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.admin import OffsetSpec
+from kafka.errors import KafkaError, UnknownTopicOrPartitionError, for_code
+from kafka.structs import OffsetAndMetadata
+
+from stream_lda.settings import KafkaSettings
+from stream_lda.stream.clients import CONSUMER, Unavailable, open_admin
+
+Offsets = dict[int, int]
+"""For each partition, the next offset to read."""
+
+
+class Extent(NamedTuple):
+    identity: str  # the name and Kafka's id: a topic that is created again has another
+    ends: Offsets  # as far as a consumer may read
+
+
+class KafkaTopic:
+    """Thread-safe. Methods block for a few seconds at most, and raise Unavailable."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self.settings = settings
+        self.extent = Extent("", {})  # as of the last look
+        self._isolation = (CONSUMER | settings.client)["isolation_level"]
+        self._lock = threading.RLock()
+        self._admin: KafkaAdminClient | None = None
+
+    def look(self) -> Extent:
+        name = self.settings.topic
+        with self._asking() as admin:
+            (found,) = admin.describe_topics([name])
+            if found["error_code"] == UnknownTopicOrPartitionError.errno:
+                raise Unavailable(f"Kafka has no topic {name!r}: create it, or set --kafka-topic")
+            if found["error_code"]:
+                raise for_code(found["error_code"])(name)
+            partitions = sorted(entry["partition_index"] for entry in found["partitions"])
+            ends = self._offsets(partitions, OffsetSpec.LATEST)
+            self.extent = Extent(f"{name}/{found.get('topic_id') or ''}", ends)
+            return self.extent
+
+    def starts(self) -> Offsets:
+        """The oldest offsets that retention has spared."""
+        return self._offsets(self.extent.ends, OffsetSpec.EARLIEST)
+
+    def offsets_at(self, time: float) -> Offsets:
+        """The first records stamped at or after `time`, or the end where there is none."""
+        ends = self.look().ends
+        found = self._offsets(ends, max(0, round(time * 1000)))
+        return {p: ends[p] if offset < 0 else offset for p, offset in found.items()}
+
+    def commits(self) -> dict[int, OffsetAndMetadata]:
+        """What the scorers' group has committed."""
+        group = self.settings.group
+        with self._asking() as admin:
+            found = admin.list_group_offsets({group: list(map(self.partition, self.extent.ends))})
+        return {tp.partition: commit for tp, commit in found[group].items() if commit.offset >= 0}
+
+    def partition(self, number: int) -> TopicPartition:
+        return TopicPartition(self.settings.topic, number)
+
+    def close(self) -> None:
+        admin, self._admin = self._admin, None
+        if admin is not None:
+            admin.close()
+
+    def _offsets(self, partitions: Iterable[int], spec: int) -> Offsets:
+        with self._asking() as admin:
+            wanted = {self.partition(number): spec for number in partitions}
+            found = admin.list_partition_offsets(wanted, self._isolation)
+        return {tp.partition: result.offset for tp, result in found.items()}
+
+    @contextmanager
+    def _asking(self) -> Iterator[KafkaAdminClient]:
+        with self._lock:
+            admin = self._admin = self._admin or open_admin(self.settings)
+            try:
+                yield admin
+            except KafkaError as error:
+                self.close()  # bootstrap again, in case the brokers have moved
+                raise Unavailable(f"Kafka at {self.settings.brokers}: {error}") from None
