@@ -1,41 +1,42 @@
 """Reader preferences by Poisson factorization, with topic vectors as the item factors.
 
-A reader's reads of an article are Poisson with rate `activity * (preference @ vector)`. Each
+A reader's reads of a topic are Poisson, with the rate `preference * exposure * activity`. Each
 preference has a gamma prior whose shape is `PRIOR_READS * mean_vector`. A read adds one count to
-the posterior's shape, split among the article's topics; the posterior's rate is the reader's
-total count times how much of the topic is on offer. So a profile is just its counts.
+the posterior's shape, split among the topics as the article's vector is. A profile is its counts.
+
+An article's score is its expected rate, except that the counts meet the square root of its vector.
+A linear score would put first whatever is purely the reader's top topic, however little else of
+their taste it has. The prior's part stays linear, or new readers would get the vaguest articles.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_lda.client.records import StoredModel
-from stream_lda.store.layout import FLOAT, Floats
+from stream_lda.store.layout import Floats
 
 PRIOR_READS = 2.0  # the prior weighs as much as this many reads of the average article
-
-
-def prior(model: StoredModel) -> Floats:
-    shape: Floats = np.maximum(PRIOR_READS * model.mean_vector, 1e-9)
-    return shape
+EVEN_EXPOSURE = 0.75
 
 
 def exposure(model: StoredModel) -> Floats:
-    """How much of each topic is on offer. The even share keeps a rare topic's rate in bounds."""
-    return ((model.mean_vector + 1 / model.n_topics) / 2).astype(FLOAT)
+    """How much of each topic is on offer, evened out so that rare topics do not dominate."""
+    return (1 - EVEN_EXPOSURE) * model.mean_vector + EVEN_EXPOSURE / model.n_topics
 
 
 def preference(model: StoredModel, counts: Floats) -> Floats:
-    """The posterior mean. An article's score is its dot product with this; about 1 is average."""
-    mean: Floats = (prior(model) + counts) / ((PRIOR_READS + counts.sum()) * exposure(model))
+    """The posterior mean."""
+    shape = PRIOR_READS * model.mean_vector + counts
+    mean: Floats = shape / ((PRIOR_READS + counts.sum()) * exposure(model))
     return mean
 
 
-def split_read(model: StoredModel, counts: Floats, vector: Floats) -> Floats:
-    """The share of one read that each topic explains."""
-    shares: Floats = vector * preference(model, counts)
-    shares *= vector.sum() / max(shares.sum(), np.float32(1e-30))
-    return shares
+def article_scores(model: StoredModel, counts: Floats, vectors: Floats) -> Floats:
+    """One reader's score for each row of `vectors`."""
+    on_offer = exposure(model)
+    prior = vectors @ (PRIOR_READS * model.mean_vector / on_offer)
+    scores: Floats = (prior + np.sqrt(vectors) @ (counts / on_offer)) / (PRIOR_READS + counts.sum())
+    return scores
 
 
 def reader_scores(
@@ -45,7 +46,8 @@ def reader_scores(
     totals: NDArray[np.float64],
     faded: NDArray[np.float64],
 ) -> NDArray[np.float64]:
-    """`preference(faded * counts) @ vector` for every row of `counts`, in one pass over them."""
-    weights = vector / exposure(model)
-    scores: NDArray[np.float64] = prior(model) @ weights + faded * (counts @ weights)
+    """The same score, of one article for each row of `faded * counts`, in one pass over them."""
+    on_offer = exposure(model)
+    prior = vector @ (PRIOR_READS * model.mean_vector / on_offer)
+    scores: NDArray[np.float64] = prior + faded * (counts @ (np.sqrt(vector) / on_offer))
     return scores / (PRIOR_READS + faded * totals)

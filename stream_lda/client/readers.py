@@ -48,7 +48,7 @@ class Readers:
         while True:
             stored, now = self._db.call("GET", self._db.keys.reader(reader)), time.time()
             counts = self._parse(model, reader, stored, now)
-            counts += self._faded(now - at) * preferences.split_read(model, counts, article.vector)
+            counts += self._faded(now - at) * article.vector
             fields = (now, model.version, counts, model.model_id.encode())
             profile = np.array(fields, profile_type(model)).tobytes()
             outcome = self._db.run(

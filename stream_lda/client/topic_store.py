@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -121,7 +122,7 @@ class TopicStore:
         return self._readers.record(model, reader, article, time.time() if at is None else at)
 
     def preferences(self, reader: str) -> Floats | None:
-        """The reader's weight for each topic. Its dot product with a vector is that one's score."""
+        """How much the reader likes each topic; about 1 is average."""
         reader, model = _reader_id(reader), self.model()
         return preferences.preference(model, self._readers.counts(model, reader)) if model else None
 
@@ -131,8 +132,8 @@ class TopicStore:
         reader, model = _reader_id(reader), self.model()
         if not (model and n):
             return []
-        weights = preferences.preference(model, self._readers.counts(model, reader))
-        return self._fresh.best(model, lambda vectors: vectors @ weights, n, reader)
+        score = partial(preferences.article_scores, model, self._readers.counts(model, reader))
+        return self._fresh.best(model, score, n, reader)
 
     def audience(self, article_id: str, n: int = 1000) -> list[tuple[str, float]]:
         """Readers who have not read the story, best first, with the scores `recommend` gives.

@@ -55,9 +55,8 @@ class StateDir:
                 self._lock.acquire(blocking=False)
             except filelock.Timeout:
                 return False
-            for leftover in self.path.glob("*.snapshot*"):  # of a crash in mid-write
-                if leftover.name.endswith(".tmp"):
-                    leftover.unlink(missing_ok=True)
+            for leftover in self.path.glob(".model-*.tmp"):  # of a crash in mid-write
+                leftover.unlink(missing_ok=True)
         return True
 
     def unlock(self) -> None:

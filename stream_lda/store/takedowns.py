@@ -23,10 +23,12 @@ class Takedowns:
 
     def add(self, article_id: str) -> bool:
         """Take an article down, even if Redis is full. Returns whether it had a vector."""
-        if self._state:
-            self._state.add_takedown(article_id)
         self.ids.add(article_id)
-        return bool(self._db.run("take_down", article_id))
+        try:
+            return bool(self._db.run("take_down", article_id))
+        finally:  # neither copy waits for the other to be repaired
+            if self._state:
+                self._state.add_takedown(article_id)
 
     def sync(self) -> None:
         """Merge the copies. The learner does so before its first commit, and then regularly."""

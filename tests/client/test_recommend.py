@@ -40,7 +40,11 @@ def test_a_reader_gets_unread_articles_like_those_read(store):
     assert store.record_read("r", "5-0")
     ranking = store.recommend("r", 3)
     assert ids(ranking) == ["5-1", "5-2", "5-3"]
-    assert ranking[0][1] == pytest.approx(store.preferences("r") @ store.vector("5-1"))
+    mean, vector = store.model().mean_vector, store.vector("5-1")
+    exposure = mean / 4 + 3 / 4 / 8
+    documented = ((2 * mean * vector + vector * np.sqrt(vector)) / exposure).sum() / 3
+    assert ranking[0][1] == pytest.approx(documented, rel=1e-4)
+    assert store.preferences("r").argmax() == 5
     assert len(store.recommend("r", 100)) == 31
 
 
@@ -108,7 +112,7 @@ def test_a_replaced_topic_leaves_profiles_and_cached_vectors(site, store):
     site.send("volcano", 5)
     assert store.preferences("fan") == pytest.approx(store.preferences("new"), rel=0.03)
     assert dict(store.audience("volcano"))["fan"] == pytest.approx(
-        store.preferences("fan") @ store.vector("volcano"), rel=1e-4
+        dict(store.recommend("fan", 100))["volcano"], rel=1e-4
     )
     store.record_read("geologist", "volcano")
     assert not ids(store.recommend("geologist", 1))[0].startswith("5-")

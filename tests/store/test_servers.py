@@ -258,7 +258,7 @@ def test_a_cluster_is_detected_from_any_node_and_keys_share_a_slot(needs_redis):
         full, empty = (one, two) if nodes[0].cluster("KEYSLOT", "lda") < 8192 else (two, one)
         site = Site(empty.url, password=SECRET)
         assert exercise(site).eviction_policy == "noeviction"
-        assert all(key.startswith(b"{lda}:") for node in nodes for key in node.keys())
+        assert all(key.startswith(b"{lda}:") for node in nodes for key in node.scan_iter())
         assert TopicStore(full.url, password=SECRET).vector("a") is not None
         full.kill()
         with pytest.raises(Unavailable):
