@@ -23,7 +23,7 @@ from stream_lda.stream.chunk import Parser
 from stream_lda.stream.minibatches import Buffer, Rows
 from stream_lda.stream.reader import Reader, TopicChanged
 from stream_lda.stream.rejects import RejectGuard, report
-from stream_lda.stream.topic import Offsets
+from stream_lda.stream.topic import Extent, Offsets
 
 log = logging.getLogger(__name__)
 
@@ -117,15 +117,12 @@ class Learner:
 
     def _place(self, start: Start) -> None:
         topic, stored = self._reader.topic, self._model.position
-        identity, ends = topic.look()
-        offsets, backlog = _offsets(stored.get("offsets")), _offsets(stored.get("backlog"))
-        beyond = any(offset > ends.get(p, -1) for p, offset in offsets.items())
-        if stored.get("topic", identity) != identity or beyond:
+        identity, ends = extent = topic.look()
+        try:
+            offsets, backlog = stored_offsets(self._model, extent), _offsets(stored.get("backlog"))
+        except TopicChanged:
             if not start.new_topic:
-                raise TopicChanged(
-                    f"the model's offsets are for the topic {stored['topic']}, and do not fit "
-                    f"the topic {identity}"
-                )
+                raise
             offsets, backlog = {}, ends
         if skip_before := max(start.at or 0, stored.get("skip_before", 0)):
             for partition, offset in topic.offsets_at(skip_before).items():
@@ -204,6 +201,16 @@ class Learner:
         metrics.show_learning(model)
         for topic in update.replaced:
             log.info("topic %d has been given to a new subject", topic, extra={"topic": topic})
+
+
+def stored_offsets(model: TopicModel, extent: Extent) -> Offsets:
+    """Where the model has got to. Raises TopicChanged if that was not in this topic."""
+    topic, offsets = model.position.get("topic"), _offsets(model.position.get("offsets"))
+    if topic not in (None, extent.identity):
+        raise TopicChanged(f"the model's offsets are for the topic {topic}, not {extent.identity}")
+    if any(offset > extent.ends.get(partition, -1) for partition, offset in offsets.items()):
+        raise TopicChanged(f"the model's offsets are past the end of the topic {topic}")
+    return offsets
 
 
 def _stored(offsets: Offsets) -> dict[str, int]:

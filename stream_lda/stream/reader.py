@@ -1,7 +1,7 @@
 """Reads chunks from the topic, at offsets that its owner chooses."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from kafka import KafkaConsumer
@@ -54,7 +54,7 @@ class Reader:
         self._consumer: KafkaConsumer | None = None
         self._fetch_from: Offsets = {}  # where the consumer is, for partitions it is fetching
 
-    def seek(self, offsets: dict[int, int | None]) -> None:
+    def seek(self, offsets: Mapping[int, int | None]) -> None:
         """Set the positions of these partitions; None is the oldest record there is."""
         identity, ends = self.topic.look()
         starts = self.topic.starts()

@@ -37,7 +37,7 @@ class KafkaTopic:
         with self._asking() as admin:
             (found,) = admin.describe_topics([name])
             if found["error_code"] == UnknownTopicOrPartitionError.errno:
-                raise Unavailable(f"Kafka has no topic {name!r}: create it, or set --kafka-topic")
+                raise Unavailable(f"Kafka has no topic {name!r}: create it, or correct its name")
             if found["error_code"]:
                 raise for_code(found["error_code"])(name)
             partitions = sorted(entry["partition_index"] for entry in found["partitions"])

@@ -1,0 +1,51 @@
+"""Returns a deployment to an earlier snapshot."""
+
+import time
+
+from stream_lda.errors import SnapshotError, StreamLDAError
+from stream_lda.model import TopicModel
+from stream_lda.store.connection import Database
+from stream_lda.store.lease import Lease
+from stream_lda.store.registry import Registry
+from stream_lda.store.state_dir import StateDir
+
+
+def roll_back(model: TopicModel, db: Database, state: StateDir) -> None:
+    """Make `model` the newest snapshot: its topics, under a new version, at today's offsets.
+
+    A running learner loses the lease for a moment, and then carries on from this snapshot.
+    """
+    registry, lease = Registry(db), Lease(db)
+    registry.check_owner(model.model_id)
+    learner_running = not lease.acquire()
+    lease.acquire(force=True)
+    with lease.renewing():
+        head, current = registry.head(), _newest(registry, state)
+        if current.model_id != model.model_id:
+            raise StreamLDAError(
+                f"that snapshot is of model {model.model_id}, and the newest is of model "
+                f"{current.model_id}. Their vectors do not compare: cut over to a new prefix."
+            )
+        changed = model.since_versions != current.since_versions
+        for topic in current.topics():
+            if topic.named and not topic.seeded and not changed[topic.id]:
+                model.rename(topic.id, topic.name)
+        model.version = max(current.version, head.version if head else 0) + 1
+        model.since_versions[changed] = model.version  # an old meaning is new to stored vectors
+        model.position = dict(current.position)
+        if learner_running:  # what it has read since its last snapshot belongs to the bad hours
+            model.position["skip_before"] = time.time()
+        data = model.to_bytes()
+        registry.commit(model, lease, head, data)
+        if state.lock():  # else the learner has the directory, and saves this itself
+            state.save(model, data)
+            state.unlock()
+
+
+def _newest(registry: Registry, state: StateDir) -> TopicModel:
+    try:
+        shared = registry.load()
+    except SnapshotError:
+        shared = None
+    candidates = filter(None, (shared and shared[0], state.load()))
+    return max(candidates, key=lambda model: model.version)
