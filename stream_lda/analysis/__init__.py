@@ -1,0 +1,1 @@
+"""Judge a model, and choose its settings: what `evaluate` and `tune` do."""

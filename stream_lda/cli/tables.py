@@ -1,0 +1,29 @@
+"""Tables on standard output, whose cells are shown as they are."""
+
+import sys
+from collections.abc import Collection, Iterable, Sequence
+
+import click
+
+from stream_lda.cli.logs import printable
+
+
+def print_table(
+    titles: Sequence[str], rows: Iterable[Sequence[str]], text_columns: Collection[str] = ()
+) -> None:
+    """Columns hold figures, which are aligned right, unless their title is in `text_columns`."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for title in titles:
+        is_text = title in text_columns
+        table.add_column(title, justify="left" if is_text else "right", no_wrap=not is_text)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    # In a pipe, a row to a line.
+    console = Console(width=None if sys.stdout.isatty() else 10**6)
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))

@@ -1,0 +1,156 @@
+"""`stream-lda tune`: search for good settings, and write them to a file."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from stream_lda.cli.files import files_argument, reading, say
+from stream_lda.cli.options import with_settings
+from stream_lda.cli.tables import print_table
+from stream_lda.errors import StreamLDAError
+
+if TYPE_CHECKING:
+    from stream_lda.analysis.search import Search
+    from stream_lda.analysis.trials import Trial
+    from stream_lda.settings import Settings
+
+TOPICS = click.IntRange(2, 2000)
+
+
+@click.command(context_settings={"show_default": True})
+@files_argument()
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="tuned.toml",
+    help="The settings file to write. The plot and the record of trials go beside it.",
+)
+@click.option("--trials", type=click.IntRange(1, 10_000), default=60, help="How many to run.")
+@click.option("--articles", type=click.IntRange(10), default=20_000, help="Each trial's budget.")
+@click.option("--min-topics", type=TOPICS, help="The fewest topics to try.  [default: 3]")
+@click.option("--max-topics", type=TOPICS, help="The most topics to try.  [default: 300]")
+@click.option("--sampler", type=click.Choice(["random", "tpe"]), default="random", help="Optuna's.")
+@click.option("--jobs", type=click.IntRange(1), help="Trials at once.  [default: one a core]")
+@click.option("--pick", type=int, metavar="TRIAL", help="Write the settings of this trial.")
+@click.option("--restart", is_flag=True, help="Discard the recorded trials, rather than resume.")
+@with_settings
+def tune(
+    settings: "Settings",
+    files: tuple[Path, ...],
+    output: Path,
+    trials: int,
+    articles: int,
+    min_topics: int | None,
+    max_topics: int | None,
+    sampler: Literal["random", "tpe"],
+    jobs: int | None,
+    pick: int | None,
+    restart: bool,
+) -> None:
+    """Search for the topic count, priors and step sizes.
+
+    Writes a settings file for `run`. If interrupted, the same command resumes.
+    """
+    from joblib import cpu_count
+
+    from stream_lda.analysis.corpus import describe_split, read_corpus
+    from stream_lda.analysis.plot import plot
+    from stream_lda.analysis.search import Search
+    from stream_lda.analysis.settings_file import SettingsFile
+    from stream_lda.analysis.space import Options
+    from stream_lda.analysis.trials import choose
+    from stream_lda.text import get_tokenizer
+
+    _check_output(output)
+    settings_file = SettingsFile(output, settings)
+    record, picture = output.with_suffix(".trials.json"), output.with_suffix(".trials.svg")
+    with reading(files, settings) as source:
+        learned, heldout = read_corpus(source, get_tokenizer(settings.text)).split(articles)
+        if restart:
+            record.unlink(missing_ok=True)
+        search = Search(
+            learned, heldout, settings, Options(min_topics, max_topics, sampler), record
+        )
+        if search.trials:
+            say(f"Resuming after {len(search.trials)} trials, from {record}.")
+        _run(search, trials, jobs or cpu_count())
+
+        chosen = choose(search.trials) if pick is None else _picked(search.trials, pick)
+        settings_file.write(chosen)
+        picture.write_text(plot(search.trials, chosen), "utf-8")
+        _print(search.trials, chosen)
+        click.echo(
+            f"\nA finished trial {describe_split(learned, heldout)}.\n"
+            f"Word frequencies alone give a perplexity of {search.yardstick.unigram_perplexity:,.1f}.\n"
+            f"{_verdict(search.trials, chosen, picked=pick is not None)}\n"
+            f"Plot: {picture}\nSettings: {output}, for `stream-lda run --config {output}`"
+        )
+        for variable in settings_file.secret_variables:
+            click.echo(f"A secret was left out of the settings: set {variable}.")
+
+
+def _check_output(output: Path) -> None:
+    if not os.access(output.parent, os.W_OK):
+        raise StreamLDAError(f"cannot write {output}: its folder is missing or read-only")
+    config = click.get_current_context().params["config"]
+    if config and output.exists() and output.samefile(config):
+        raise StreamLDAError(f"{output} holds the settings in use: give another --output")
+
+
+def _run(search: "Search", n_trials: int, n_jobs: int) -> None:
+    from contextlib import closing
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    try:
+        with bar, closing(search.run(n_trials, n_jobs)) as results:
+            task = bar.add_task("Searching", total=n_trials, completed=len(search.trials))
+            for trial in results:
+                bar.advance(task)
+                outcome = "finished" if trial.finished else "stopped early"
+                say(
+                    f"{len(search.trials)}/{n_trials}: trial {trial.number}, with {trial.n_topics} "
+                    f"topics, {outcome} at perplexity {trial.perplexity:,.1f}"
+                )
+    except KeyboardInterrupt:
+        say(f"{len(search.trials)} trials are saved. The same command resumes.")
+        raise
+
+
+def _picked(trials: list["Trial"], number: int) -> "Trial":
+    for trial in trials:
+        if trial.number == number and trial.finished:
+            return trial
+    raise StreamLDAError(f"there is no finished trial {number} to pick")
+
+
+def _print(trials: list["Trial"], chosen: "Trial") -> None:
+    from stream_lda.analysis.trials import frontier
+
+    best = frontier(trials)
+    shown = [t for t in trials if t in best or t is chosen or t.kind in ("default", "current")]
+    rows = []
+    for trial in sorted(shown, key=lambda trial: (trial.n_topics, trial.entropy)):
+        n_topics, *others = (
+            f"{v:g}" if isinstance(v, float) else str(v) for v in trial.parameters.values()
+        )
+        figures = f"{trial.perplexity:,.1f}", f"{trial.coherence:.3f}", f"{trial.seconds:.1f}"
+        marks = ["chosen"] * (trial is chosen) + [trial.kind] * (
+            trial.kind in ("default", "current")
+        )
+        rows.append([str(trial.number), n_topics, *figures, *others, ", ".join(marks)])
+    titles = "Trial Topics Perplexity NPMI Seconds Alpha Eta Decay Offset Batch Note"
+    print_table(titles.split(), rows, text_columns=["Note"])
+
+
+def _verdict(trials: list["Trial"], chosen: "Trial", picked: bool) -> str:
+    gain = 1 - chosen.perplexity / trials[0].perplexity
+    reason = "" if picked else ", the fewest topics within 1% of the best (--pick takes another)"
+    against = f"{abs(gain):.1%} {'under' if gain >= 0 else 'over'} the defaults'"
+    return f"Chose trial {chosen.number}{reason}.\nIts perplexity is {against}."

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from gensim.corpora import Dictionary
+from gensim.models import CoherenceModel
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stream_lda.analysis.coherence import MEASURES
+from stream_lda.analysis.windows import Texts
+
+GENSIM_NAMES = {"umass": "u_mass", "uci": "c_uci", "npmi": "c_npmi", "c_v": "c_v"}
+
+
+def texts_of(articles, ordered=True):
+    texts = Texts()
+    for words in articles:
+        texts.add(words, ordered)
+    return texts
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_agrees_with_gensim(measure):
+    random = np.random.default_rng(0)
+    lengths = [0, 1, 9, 10, 11, 109, 110, 111, *random.integers(2, 250, 30)]
+    articles = [[f"w{n % 60}" for n in random.zipf(1.3, length)] for length in lengths]
+    articles.append(["lonely"])
+    topics = [[f"w{n}" for n in random.choice(40, 6, replace=False)] for _ in range(8)]
+    topics[0][3] = "lonely"
+    theirs = CoherenceModel(
+        topics=topics,
+        texts=articles,
+        dictionary=Dictionary(articles),
+        coherence=GENSIM_NAMES[measure],
+        processes=1,
+    )
+    ours = MEASURES[measure](texts_of(articles), topics)
+    np.testing.assert_allclose(ours, theirs.get_coherence_per_topic(), atol=1e-6)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+def test_a_word_that_never_occurs_lowers_the_score(measure):
+    texts = texts_of([["tea", "milk", "sugar"], ["tea", "milk"], ["oil"], ["gas"]] * 5)
+    topics = [["tea", "milk", "sugar"], ["tea", "milk", "absent"], ["absent", "tea", "milk"]]
+    whole, last, first = MEASURES[measure](texts, topics)
+    assert -np.inf < last < whole
+    assert -np.inf < first < whole
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.lists(st.sampled_from("abcd"), max_size=14), max_size=5))
+def test_every_measure_is_finite_on_any_texts(articles):
+    topics = [["a", "b", "c"], ["d", "x", "a"], ["x", "y", "z"]]
+    scores = {name: measure(texts_of(articles), topics) for name, measure in MEASURES.items()}
+    assert np.isfinite(list(scores.values())).all()
+    assert (np.abs([scores["npmi"], scores["c_v"]]) <= 1 + 1e-6).all()
+
+
+def test_a_basket_is_one_window_however_large():
+    basket = ["bread", *(f"item{n}" for n in range(30)), "butter"]
+    topic = [["bread", "butter"]]
+    assert texts_of([basket, ["soap"]], ordered=False).together(topic, 10)[0, 0, 1] == 0.5
+    assert texts_of([basket, ["soap"]]).together(topic, 10)[0, 0, 1] == 0
