@@ -76,7 +76,8 @@ def test_a_full_redis_refuses_whole_calls_keeps_the_lease_and_allows_takedowns(r
 
 
 def test_the_eviction_policy_can_be_read(real_redis):
-    admin(real_redis).config_set("maxmemory", 2**30, "maxmemory-policy", "volatile-lru")
+    admin(real_redis).config_set("maxmemory", 2**30)
+    admin(real_redis).config_set("maxmemory-policy", "volatile-lru")
     info = server_info(Database(real_redis.url))
     assert (info.eviction_policy, info.max_memory, info.may_evict) == ("volatile-lru", 2**30, True)
 

@@ -89,6 +89,7 @@ def test_a_path_that_is_a_file_is_a_clear_error(state):
 
 
 def test_recent_hourly_and_daily_snapshots_are_kept(state, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
     start, per_day = 20_000 * 86400, 48
     for version in range(9 * per_day):
         now = start + version * 1800

@@ -19,7 +19,8 @@ local events = {}
 for i, replaced in ipairs(description.replaced) do
   local topic, since = replaced[1], replaced[2]
   call('UNLINK', topic_index(topic))
-  events[i] = {'type', 'topic_replaced', 'id', topic, 'key', 'topic_replaced:' .. since .. ':' .. topic,
+  events[i] = {'type', 'topic_replaced', 'id', topic,
+    'key', 'topic_replaced:' .. since .. ':' .. topic,
     'model_id', model.model_id, 'model_version', model.version}
 end
 announce(events)

@@ -1,4 +1,5 @@
--- Precedes every script. KEYS[1] is <prefix>:model; all other keys share its hash slot.
+-- connection.py puts FORMAT, this file and the files on a script's "uses" line before the script.
+-- KEYS[1] is <prefix>:model; all other keys share its hash slot.
 --
 -- Redis does not roll back a script that fails, and it checks maxmemory only up to a script's
 -- first write. So a script reads and decides first, then makes a write that needs memory, and

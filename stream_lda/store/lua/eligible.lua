@@ -1,5 +1,6 @@
 -- For each triple in ARGV (reader, article, the article's original or itself): 1 if the article
--- may be offered, 0 if the reader has read the story, -1 if the article is gone, -2 if the reader is.
+-- may be offered, 0 if the reader has read the story, -1 if the article is gone, and -2 if
+-- the reader has no profile.
 local verdicts = {}
 for i = 1, #ARGV, 3 do
   local reader, article, story = ARGV[i], ARGV[i + 1], ARGV[i + 2]

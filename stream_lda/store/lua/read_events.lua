@@ -5,7 +5,8 @@
 local GROUPS = PREFIX .. 'groups'
 local group, consumer, count = ARGV[1], ARGV[2], ARGV[3]
 local function read(after)
-  local reply = call('XREADGROUP', 'GROUP', group, consumer, 'COUNT', count, 'STREAMS', EVENTS, after)
+  local reply =
+    call('XREADGROUP', 'GROUP', group, consumer, 'COUNT', count, 'STREAMS', EVENTS, after)
   return reply and reply[1] and reply[1][2] or {}
 end
 
