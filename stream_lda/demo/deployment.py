@@ -88,12 +88,12 @@ class Deployment:
 
     def wait_until_learned(self, meanwhile: Callable[[], None]) -> None:
         """Wait for a snapshot in Redis that holds all that the learner has read."""
-        while True:
+        settled = 0
+        while settled < 5:  # a minibatch under way shows in no metric
             meanwhile()
             metrics, model = self.daemon.metrics(), self.store.model()
             shared = model and model.articles_learned == metrics["articles_learned_total"]
-            if shared and not metrics["articles_buffered"]:
-                return
+            settled = settled + 1 if shared and not metrics["articles_buffered"] else 0
             time.sleep(0.1)
 
 

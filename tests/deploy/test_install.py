@@ -1,0 +1,103 @@
+"""Installed outside the checkout, from a wheel or a git URL, it trains, infers and runs."""
+
+import json
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+import stream_lda
+from stream_lda.client import TopicStore
+from stream_lda.demo.daemon import DaemonProcess
+from stream_lda.demo.newswire import newswire
+from tests.deploy.feed import kafka_settings, send
+from tests.servers import wait_until
+
+PACKAGE = Path(stream_lda.__file__).parent
+
+
+def run(*command, cwd):
+    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def source(tmp_path, pytestconfig):
+    """A copy of what a build reads, as it is now, committed or not."""
+    folder = tmp_path / "source"
+    shutil.copytree(PACKAGE, folder / "stream_lda", ignore=shutil.ignore_patterns("__pycache__"))
+    for pattern in ("pyproject.toml", "README.md", ".gitignore", "LICENSE*"):
+        for file in pytestconfig.rootpath.glob(pattern):
+            shutil.copy(file, folder)
+    return folder
+
+
+def wheel(source):
+    run(sys.executable, "-m", "build", "--no-isolation", cwd=source)  # by way of the sdist
+    [built] = (source / "dist").glob("*.whl")
+    return built
+
+
+def git_url(source):
+    if not shutil.which("git"):
+        pytest.skip("needs git on PATH")
+    git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com")
+    for command in (("init",), ("add", "."), ("commit", "--no-gpg-sign", "-m", "Everything")):
+        run(*git, *command, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+def install(requirement, home):
+    """Into a new environment that borrows this one's dependencies and compiled kernels."""
+    venv.create(home, symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": home}))
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    options = ("--no-deps", "--no-build-isolation", "--ignore-installed")
+    run(home / "bin/python", "-m", "pip", "install", *options, requirement, cwd=home)
+    for kernel in PACKAGE.rglob("*.nb[ic]"):
+        copy = packages / kernel.relative_to(PACKAGE.parent)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(kernel, copy)
+    return packages / "stream_lda"
+
+
+def files_of(package):
+    return {
+        file.relative_to(package)
+        for file in package.rglob("*")
+        if file.is_file() and "__pycache__" not in file.parts
+    }
+
+
+@pytest.mark.parametrize("build", [wheel, git_url])
+def test_an_installed_copy_trains_infers_and_runs(build, source, tmp_path, kafka, redis_url):
+    home = tmp_path / "home"
+    installed = install(build(source), home)
+    assert files_of(installed) == files_of(source / "stream_lda")
+    shutil.rmtree(source)
+    imported = run(home / "bin/python", "-c", "import stream_lda as s; print(s.__file__)", cwd=home)
+    assert Path(imported.strip()).parent == installed
+
+    command, articles = str(home / "bin/stream-lda"), newswire(300)
+    (home / "news.jsonl").write_text("\n".join(map(json.dumps, articles)))
+    run(command, "train", "news.jsonl", "--n-topics", "15", cwd=home)
+    inferred = list(map(json.loads, run(command, "infer", "news.jsonl", cwd=home).splitlines()))
+    assert [line["id"] for line in inferred] == [article["id"] for article in articles]
+
+    topic = kafka.create_topic()
+    send(kafka, topic, articles[:1])
+    daemon = DaemonProcess(
+        kafka=kafka_settings(kafka, topic),
+        redis={"url": redis_url},
+        daemon={"state_dir": str(home / "state")},
+    )
+    daemon.program = [command]
+    with daemon, TopicStore(redis_url) as store:
+        stored = wait_until(lambda: store.article(articles[0]["id"]))
+    assert stored.vector == pytest.approx(inferred[0]["vector"], abs=1e-3)
