@@ -203,7 +203,8 @@ class PipelineReader(Reader):
                 f"but text.language is {settings.language!r}."
             )
         parts = map(self._nlp.get_pipe_meta, self._nlp.pipe_names)
-        if settings.language != "ja" and not any("token.lemma" in part.assigns for part in parts):
+        has_lemmas = any("token.lemma" in part.assigns for part in parts)
+        if not has_lemmas and isinstance(self._nlp.tokenizer, RuleTokenizer):
             raise SettingsError(f"The pipeline {name!r} has no lemmatizer.")
         self.rules.append([self._nlp.meta["name"], self._nlp.meta["version"]])
 
@@ -213,7 +214,11 @@ class PipelineReader(Reader):
         words = []
         for piece in _pieces(" ".join(chunks(text)) if spaced else without_addresses(text), 1000):
             with self._lock, self._nlp.memory_zone():
-                tokens = [(token.text, token.lemma_) for token in self._nlp(piece)]
+                tokens = [
+                    (token.text, token.lemma_)
+                    for token in self._nlp(piece)
+                    if not (spaced and piece[token.idx - 1 : token.idx].isdigit())  # a unit
+                ]
             words += [word for token in tokens for word in self.filter.of_lemma(*token)]
         return words
 

@@ -47,7 +47,7 @@ def test_lookup_lemmas(language, text, expected):
 
 def test_a_pipeline_gives_lemmas_in_context(pipeline):
     lemmas = tokenizer(lemmas=pipeline, stop_words=["goose"])
-    bags = lemmas.bags(["She leaves the leaves; geese went. " * 100, ""])
+    bags = lemmas.bags(["She leaves the leaves; geese went 10km. " * 100, ""])
     assert bags.spell(bags.keys) == ["leave", "leaf"]
     assert bags.counts.tolist() == [100, 100]
     assert bags.is_text.all()
