@@ -21,6 +21,11 @@ from stream_lda.settings.text import TextSettings
 from stream_lda.text.words import WordFilter, chunks, clean, lower, spellings, without_addresses
 
 _UNUSED_PARTS = ["parser", "senter", "ner", "entity_ruler", "entity_linker", "textcat", "spancat"]
+_ENGLISH_DEBRIS = """
+    aren couldn didn doesn don hadn hasn isn mustn needn shouldn wasn weren wouldn
+    gonna gon na gotta ta http https www com edu org
+""".split()  # noqa: SIM905
+"""What is left of broken contractions and addresses: "didn ’ t", "example . com"."""
 _CUT_BEFORE_UNIT = re.compile(r"\t(?<=\d\t)(?=[^\W\d_])")
 """spaCy cuts "10km" in two. Joined again, the unit is dropped with its number."""
 _CUT_NEGATION = re.compile(r"\b[^\W\d_]+\tn'?t\b")
@@ -49,6 +54,8 @@ class Reader(ABC):
         defaults = language.Defaults
         # A listed phrase does not make stop words of its parts.
         stop_words = [word for word in defaults.stop_words if not re.search("[ _]", word)]
+        if settings.language == "en":
+            stop_words += _ENGLISH_DEBRIS
         self.filter = WordFilter([*stop_words, *settings.stop_words])
         cases = defaults.tokenizer_exceptions
         self._cases = {text: [part[spacy.attrs.ORTH] for part in cases[text]] for text in cases}

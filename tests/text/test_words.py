@@ -24,6 +24,7 @@ def words(text, **settings):
         ("U.S. U.S U.S.-led AT&T O'Brien", "u.s. u.s. u.s. led at&t o'brien"),
         ("1987 3.5% $12,000 10km 21st 5pm mid-1990s 10-year", "mid year"),
         ("won't ain't don't cannot they're AI", "ai"),
+        ("didn ’ t DON'T gonna won www . example . com", "won example"),
         ("x y é я — ... !? 😀 _", ""),
         ("read https://example.org/rate-cut www.example.org (jo@example.org) @bank", "read bank"),
         ("rates rose.Banks fell", "rates rose banks fell"),
