@@ -1,7 +1,6 @@
 """kafka-python's clients, with every default that matters set on purpose."""
 
 import logging
-import ssl
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +40,7 @@ FIXED = {
     "value_deserializer": None,
 }
 
+PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 DEFAULTS = (
     KafkaAdminClient.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG | KafkaConsumer.DEFAULT_CONFIG
 )
@@ -78,13 +78,33 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
             raise SettingsError(f"kafka.client.{name}: {error.errors()[0]['msg']}") from None
         except (OSError, TypeError, ValueError) as error:
             raise SettingsError(f"kafka.client.{name}: {error}") from None
-    if options.get("security_protocol", "").endswith("SSL"):
-        try:  # now, because the client would report a missing file as a broker that is down
-            tls = KafkaSSLTransport.DEFAULT_CONFIG | {"ssl_password": ""} | options
-            options["ssl_context"] = KafkaSSLTransport._build_ssl_context(tls)
-        except (OSError, ssl.SSLError) as error:
-            raise SettingsError(f"kafka.client: cannot load the ssl_* files: {error}") from None
-    return options
+    return options | _security(options)
+
+
+def _security(options: dict[str, Any]) -> dict[str, Any]:
+    """Checked now, because the client would take these mistakes for a broker that is down."""
+    protocol = options.get("security_protocol", "PLAINTEXT")
+    if protocol not in PROTOCOLS:
+        raise SettingsError(f"kafka.client.security_protocol must be one of {', '.join(PROTOCOLS)}")
+    mechanism = options.get("sasl_mechanism")
+    if protocol.startswith("SASL") != bool(mechanism):
+        raise SettingsError(
+            "kafka.client: sasl_mechanism and a SASL_ security_protocol go together"
+        )
+    credentials = options.get("sasl_plain_username") and options.get("sasl_plain_password")
+    if str(mechanism).startswith(("PLAIN", "SCRAM")) and not credentials:
+        raise SettingsError(
+            f"kafka.client: {mechanism} needs sasl_plain_username and sasl_plain_password"
+        )
+    if not protocol.endswith("SSL"):
+        if options.keys() & {"ssl_cafile", "ssl_certfile"}:
+            raise SettingsError("kafka.client: certificates need security_protocol SSL or SASL_SSL")
+        return {}
+    try:  # with an empty password by default, or OpenSSL would ask the terminal for one
+        tls = KafkaSSLTransport.DEFAULT_CONFIG | {"ssl_password": ""} | options
+        return {"ssl_context": KafkaSSLTransport._build_ssl_context(tls)}
+    except (OSError, TypeError) as error:
+        raise SettingsError(f"kafka.client: cannot load the ssl_ files: {error}") from None
 
 
 def _typed(name: str, value: Any) -> Any:
@@ -96,12 +116,7 @@ def _typed(name: str, value: Any) -> Any:
         return TypeAdapter(tuple[int, ...]).validate_python(parts)
     if isinstance(DEFAULTS[name], int):
         return TypeAdapter(type(DEFAULTS[name])).validate_python(value)
-    if name == "security_protocol":
-        if value not in ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"):
-            raise ValueError("expected PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL")
-    elif name == "sasl_plain_username":
-        return str(value)
-    return value
+    return str(value) if name == "sasl_plain_username" else value
 
 
 def _open(

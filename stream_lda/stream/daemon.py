@@ -22,7 +22,7 @@ from stream_lda.stream.group import GroupReader
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.leadership import Leadership
 from stream_lda.stream.learner import Start
-from stream_lda.stream.loop import Loop
+from stream_lda.stream.loop import Loop, watch_interval
 from stream_lda.stream.reader import Reader
 from stream_lda.stream.scorer import Scorer
 from stream_lda.stream.shared_model import SharedModel
@@ -135,7 +135,7 @@ class Daemon:
         before = self._topic.extent.ends
         if self._topic.look().ends != before:
             self.metrics.last_record_timestamp.set_to_current_time()
-        return 1.0 if self._shared.for_scoring else 0.25
+        return watch_interval(self._shared.for_scoring is not None)
 
     def _is_up(self, service: str) -> bool:
         heard = self._shared.heard if service == "redis" else bool(self._topic.extent.ends)

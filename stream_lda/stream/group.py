@@ -14,10 +14,12 @@ from kafka.structs import OffsetAndMetadata
 
 from stream_lda.stream.chunk import Chunk, Parser
 from stream_lda.stream.clients import Unavailable, open_consumer
-from stream_lda.stream.reader import POLL_MS, Reader
+from stream_lda.stream.reader import Reader
 from stream_lda.stream.topic import Offsets
 
 log = logging.getLogger(__name__)
+
+JOIN_POLL_MS = 500
 
 
 class Signature(msgspec.Struct):
@@ -48,6 +50,7 @@ class GroupReader(Reader):
         self._listener = _Listener()
         self._rebalances_seen = 0
         self._polled_at = 0.0
+        self._committed: Offsets = {}
 
     @property
     def joined(self) -> bool:
@@ -61,7 +64,7 @@ class GroupReader(Reader):
         """
         self._steer({})
         deadline = time.monotonic() + 1.0
-        while self._poll(250) is None and not self.joined and time.monotonic() < deadline:
+        while self._poll(JOIN_POLL_MS) is None and not self.joined and time.monotonic() < deadline:
             pass
 
     def read(self, parser: Parser, partitions: Collection[int]) -> list[Chunk]:
@@ -78,7 +81,14 @@ class GroupReader(Reader):
             self._poll(round(seconds * 1000))
 
     def commit(self, offsets: Offsets, signature: Signature, wait: bool = False) -> None:
-        """A commit that fails costs a replay at most, and the next one makes up for it."""
+        """Unless they are committed already. A failure costs a replay at most, and is not raised."""
+        if not offsets or offsets == self._committed:
+            return
+
+        def note(_: object, outcome: object) -> None:
+            if not isinstance(outcome, Exception):
+                self._committed = offsets
+
         text = msgspec.json.encode(signature).decode()
         commits = {
             self.topic.partition(p): OffsetAndMetadata(offset, text, -1)
@@ -88,7 +98,7 @@ class GroupReader(Reader):
             if wait:
                 self._assigned_consumer().commit(commits, timeout_ms=2000)
             else:
-                self._assigned_consumer().commit_async(commits)
+                self._assigned_consumer().commit_async(commits, note)
         except KafkaError as error:  # RebalanceInProgressError, for one
             log.info("offsets were not committed: %s", error)
 
@@ -101,10 +111,13 @@ class GroupReader(Reader):
             self._consumer = open_consumer(
                 settings, group_id=settings.group, partition_assignment_strategy=[assignor]
             )
+            self._listener.coordinator = self._consumer._coordinator
             self._consumer.subscribe([settings.topic], listener=self._listener)
+            # Learn of the partitions now, or the first join would deal out none of them.
+            self._consumer.end_offsets([self.topic.partition(0)], timeout_ms=3000)
         return self._consumer
 
-    def _poll(self, timeout_ms: int = POLL_MS) -> dict[Any, list[ConsumerRecord]] | None:
+    def _poll(self, timeout_ms: int) -> dict[Any, list[ConsumerRecord]] | None:
         consumer, found = self._assigned_consumer(), None
         try:
             found = consumer.poll(timeout_ms)
@@ -135,9 +148,13 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
 
     joining = True
     count = 0
+    coordinator: Any
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self.joining = True
+        # When the cause is a change of partitions, kafka-python 3.0.13 forgets midway that it is
+        # joining. A poll that ends just then would leave it outside the group for good.
+        self.coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self.count += 1

@@ -75,7 +75,7 @@ class Leadership:
         except Conflict as error:
             self._stand_down(str(error))
             return 0
-        return 0 if busy else 0.25
+        return 0 if busy else REVIEW_SECONDS / 4
 
     def finish(self) -> None:
         """Save what is learned, then what can still be learned in the time left."""

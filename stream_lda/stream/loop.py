@@ -20,6 +20,12 @@ FIRST_BACKOFF, MAX_BACKOFF = 0.1, 2.0
 RECOVERY_SECONDS = 1.5  # without a failure, before an outage counts as over
 REMINDER_SECONDS = 60.0
 STUCK_SECONDS = 300.0
+WATCH_SECONDS = 1.0
+
+
+def watch_interval(started: bool) -> float:
+    """The rest between two looks at something. It is shorter while first vectors wait on it."""
+    return WATCH_SECONDS if started else WATCH_SECONDS / 4
 
 
 class Loop(threading.Thread):

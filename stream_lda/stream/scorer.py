@@ -61,7 +61,6 @@ class Scorer:
         self._reviewed_at = 0.0
         self._stored: Offsets = {}  # Redis has everything before these
         self._done: Offsets = {}  # the furthest ever written, even if Redis has lost it since
-        self._committed: Offsets = {}
 
     @property
     def ready(self) -> bool:
@@ -128,13 +127,12 @@ class Scorer:
         """Go to the first record that Kafka's commit and Redis do not both vouch for."""
         reader = self._reader
         commits = reader.topic.commits()
-        self._committed = {p: commits[p].offset for p in reader.assigned & commits.keys()}
         done = {p: offset for p, offset in self._done.items() if p in reader.assigned}
-        for partition, offset in self._committed.items():
+        for partition in reader.assigned & commits.keys():
             signature = Signature.of(commits[partition])
             # What another model or prefix has scored is still to do.
             if signature is None or signature.model_id == model.model_id:
-                done[partition] = max(offset, done.get(partition, 0))
+                done[partition] = max(commits[partition].offset, done.get(partition, 0))
         known = done.keys() & progress.keys()
         reader.seek({p: min(done[p], progress[p]) if p in known else None for p in reader.assigned})
         self._done = done
@@ -184,7 +182,6 @@ class Scorer:
 
     def _commit(self, model: TopicModel, wait: bool = False) -> None:
         done = {p: offset for p, offset in self._done.items() if p in self._reader.positions}
-        if done and (wait or done != self._committed) and not self._guard.suspicious:
+        if not self._guard.suspicious:
             signature = Signature(self._settings.redis.prefix, model.model_id, model.version)
             self._reader.commit(done, signature, wait)
-            self._committed = done

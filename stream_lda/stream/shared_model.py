@@ -11,6 +11,7 @@ from stream_lda.settings import Settings
 from stream_lda.store.errors import ModelMismatch
 from stream_lda.store.lease import Lease
 from stream_lda.store.registry import Head, Registry
+from stream_lda.stream.loop import watch_interval
 from stream_lda.text import fingerprints
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ class SharedModel:
     def step(self) -> float:
         """Load the snapshot in Redis if it is a newer one. Returns the seconds to rest."""
         self.refresh()
-        return 1.0 if self.for_scoring else 0.25
+        return watch_interval(self.for_scoring is not None)
 
     def refresh(self) -> Head | None:
         """As `step`, but returns what Redis has."""
