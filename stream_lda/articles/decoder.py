@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
+import xxhash
 
 from stream_lda.articles import pages, values
 from stream_lda.articles.article import Article
@@ -55,6 +56,8 @@ class Decoder:
             raise too_large(self._max_bytes)
         if value.startswith(_MAPPED):
             return _decode_mapped(value, key, record_time)
+        if not key and self.settings.format != "json":  # text has no field for an id
+            key = xxhash.xxh3_128_hexdigest(value).encode()
         return self.from_record(self._parse(value), key, record_time)
 
     def from_record(self, record: Any, key: bytes | None, record_time: float | None) -> Article:

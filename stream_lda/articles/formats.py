@@ -34,7 +34,7 @@ def detect(source: Source, settings: FeedSettings, mapping: Mapping) -> Format:
             return name
     if settings.decoder:
         return "hook"
-    if source.suffix in _NOT_READ or "\0" in head:
+    if source.suffix in _NOT_READ or ("\0" in head and source.suffix != ".txt"):
         raise BadArticle("bad_file", "not a format that is read: save it as CSV, JSON or text")
     if source.suffix == ".xml":
         return "feed"

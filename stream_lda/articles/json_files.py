@@ -14,8 +14,14 @@ from stream_lda.errors import BadArticle
 # A record's first line in the file, and its bytes or what is wrong with it.
 Cut = tuple[int, bytes | BadArticle]
 
-# An array of objects, an object laid out over lines, or objects with no line feed between them.
-_NOT_LINES = re.compile(r'\s*(?:\[\s*(?:[{\]]|$)|\{\s*\n|\{[^\n]*,\s*\n\s+"|\{[^\n]*\}\r\{)')
+_NOT_LINES = re.compile(
+    r"""\s*+(?:
+        \[ (?![^\n]*\][ \r]*\n\s*\S) \s*(?:[{\]]|$)   # an array, unless it is one line of many
+      | \{\s*\n | \{[^\n]*,\r?\n[ \t]+"               # an object laid out over lines
+      | \{[^\n]*\}\r\{                                # lines that end in a bare CR
+    )""",
+    re.VERBOSE,
+)
 _UP_TO_BRACE = re.compile(rb'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+')
 _BETWEEN = re.compile(rb"[\s,\[\]\x1e]*+")
 _REPLY_KEYS = {"articles", "results", "items", "posts", "data"}
@@ -43,6 +49,8 @@ def cut_lines(lines: Iterator[bytes], limit: int) -> Iterator[Cut]:
 
 def articles_in_reply(record: Any, mapping: Mapping, room: int = 3) -> list[Any] | None:
     """The list that an API's reply wraps, or None if this is no reply."""
+    if type(record) is list:
+        record = {"items": record}
     if type(record) is not dict or not room or mapping.has_body(record):
         return None
     has_title = mapping.has_text(record)

@@ -22,11 +22,18 @@ _HIDDEN = frozenset({
     "style", "svg", "template", "textarea", "title", "video",
 })  # fmt: skip
 
+# The other end tags that give markup away; "</rant>" does not.
+_BLOCKS = frozenset({
+    "article", "aside", "blockquote", "body", "center", "dd", "div", "dl", "figcaption", "figure",
+    "footer", "h1", "h2", "h3", "h4", "h5", "h6", "header", "html", "li", "main", "nav", "ol", "p",
+    "pre", "section", "sup", "table", "td", "th", "tr", "ul",
+})  # fmt: skip
+
 # What prose does not hold, unlike "a<b", "<jo@example.com>" or the ticker in "Boeing <BA>".
 _MARKUP = re.compile(
-    r"""<(?:
-        /[a-zA-Z][\w:-]{0,40}>                             # an end tag
-      | [a-zA-Z][\w:-]{0,40}\s{1,40}[\w:-]{1,40}=["']      # a quoted attribute
+    rf"""<(?:
+        /(?i:{"|".join(sorted(_INLINE | _HIDDEN | _BLOCKS))})>
+      | [a-zA-Z][\w:-]*+\s++[\w:-]++=["']                  # a quoted attribute
       | (?i:a\ href|img\ src)=
       | (?:p|br|BR|hr|li|div|html|body)\ ?/?>              # elements often left open
       | !--[^<]*--> | !(?i:doctype\ html)

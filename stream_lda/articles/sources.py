@@ -17,7 +17,7 @@ from isal import igzip, isal_zlib
 
 STDIN = Path("-")
 # What reading a damaged or unreadable file can raise.
-READ_ERRORS: tuple[type[Exception], ...] = (
+READ_ERRORS: Any = (
     OSError, EOFError, UnicodeError, isal_zlib.error, lzma.LZMAError, zstandard.ZstdError
 )  # fmt: skip
 
@@ -89,9 +89,11 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield folder  # opening it reports the cause
         return
     for child in children:
-        if not child.is_dir():
+        if child.is_file() or not child.exists():  # a broken link is reported on opening
             yield child
-        elif not (child.is_symlink() and folder.resolve().is_relative_to(child.resolve())):
+        elif child.is_dir() and not (
+            child.is_symlink() and folder.resolve().is_relative_to(child.resolve())
+        ):
             yield from _walk(child)
 
 
@@ -132,7 +134,8 @@ def open_source(
         for magic, decompress in _DECOMPRESSORS.items():
             if start.startswith(magic):
                 stream = io.BufferedReader(_Eager(stack.enter_context(decompress(stream))), _BUFFER)
-        yield Source(path, stream, encoding or json.detect_encoding(stream.peek()[:4]))
+        marked = json.detect_encoding(stream.peek()[:4])  # by a byte-order mark, else UTF-8
+        yield Source(path, stream, encoding if encoding and marked == "utf-8" else marked)
 
 
 class _Eager(io.RawIOBase):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -48,25 +49,46 @@ def cut_table(source: Source, mapping: Mapping, limit: int) -> Iterator[Cut]:
     for name in filter(None, names):
         if folded.count(fold(name)) > 1 and mapping.has_text([name]):
             raise BadArticle("bad_file", f"the header has two columns named {name[:80]!r}")
-    rows = csv.reader(
-        _whole_lines(chain(top[index + 1 :], lines), limit),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=delimiter != "\t",  # TSV is often written with no quoting at all
-    )
+    below = _whole_lines(chain(top[index + 1 :], lines), limit)
+    for line, cells in _rows(below, delimiter, len(names), first_line=index + 2):
+        if isinstance(cells, BadArticle):
+            yield line, cells
+        elif any(cells) and cells != names:  # files joined end to end repeat the header
+            yield line, _record(names, cells)
+
+
+def _rows(
+    lines: Iterator[str], delimiter: str, width: int, first_line: int
+) -> Iterator[tuple[int, list[str] | BadArticle]]:
+    taken: list[str] = []  # the lines of the current row
+    given_back: deque[str] = deque()
+
+    def take() -> str:
+        taken.append(given_back.popleft() if given_back else next(lines, ""))
+        return taken[-1]
+
     while True:
-        line = index + 2 + rows.line_num
+        taken.clear()
         try:
-            cells = [cell.strip() for cell in next(rows)]
-            if any(cells) and cells != names:  # files joined end to end repeat the header
-                yield line, _record(names, cells)
+            rows = csv.reader(
+                iter(take, ""), delimiter=delimiter, skipinitialspace=True, strict=True
+            )
+            cells = next(rows)
         except StopIteration:
             return
         except csv.Error as error:
-            last = index + 1 + rows.line_num
-            yield line, BadArticle("bad_file", f"a quote is unbalanced, up to line {last}: {error}")
-        except BadArticle as error:
-            yield line, error
+            cells = taken[0].split(delimiter)
+            if delimiter != "\t" or len(cells) != width:
+                last = first_line + len(list(filter(None, taken))) - 1
+                cause = f"a quote is unbalanced or a cell too large, up to line {last} ({error})"
+                yield first_line, BadArticle("bad_file", cause)
+                first_line = last + 1
+                continue
+            # Much TSV has no quoting at all, and there a quote is just a character.
+            given_back.extendleft(reversed(taken[1:]))
+            del taken[1:]
+        yield first_line, [cell.strip() for cell in cells]
+        first_line += len(taken)
 
 
 def _whole_lines(lines: Iterator[str], limit: int) -> Iterator[str]:
@@ -77,15 +99,15 @@ def _whole_lines(lines: Iterator[str], limit: int) -> Iterator[str]:
         yield line
 
 
-def _record(names: list[str], cells: list[str]) -> bytes:
+def _record(names: list[str], cells: list[str]) -> bytes | BadArticle:
     if any(cells[len(names) :]) or any(names[len(cells) :]):
-        raise BadArticle("bad_file", f"the row has {len(cells)} cells and the header {len(names)}")
+        return BadArticle("bad_file", f"the row has {len(cells)} cells, the header {len(names)}")
     record = {name: _cell(cell) for name, cell in zip(names, cells, strict=False) if name}
     try:
         return msgspec.json.encode(record)
-    except UnicodeEncodeError:
-        values.parse_text(to_utf8(",".join(cells + names)))
-        raise BadArticle("not_utf8", "it is not in the encoding given") from None
+    except UnicodeEncodeError as error:
+        byte = to_utf8(error.object[error.start])[0]
+        return BadArticle("not_utf8", f"not UTF-8: the byte 0x{byte:02x}")
 
 
 def _cell(cell: str) -> Any:

@@ -2,10 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MAX_SHOWN = 100  # rejects listed one by one; with a wrong mapping there would be millions
 
 
-def files_argument(required: bool = True) -> Any:
+def files_argument(required: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """A decorator that passes the command `files`, a tuple of paths."""
     kind = click.Path(exists=True, allow_dash=True, path_type=Path)
     return click.argument("files", nargs=-1, required=required, type=kind)
@@ -45,11 +45,14 @@ class Files:
 
     def __iter__(self) -> Iterator["Article"]:
         """Without retractions, which have no text. `reader.articles(paths)` includes them."""
+        article = None
         for article in self.reader.articles(self.paths):
             if article.retracted:
                 self.retractions += 1
             else:
                 yield article
+        if article is None:
+            say("No articles were found.")
 
     def reject(self, reason: str, message: str) -> None:
         self.rejects[reason] += 1

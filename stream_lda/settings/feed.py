@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
@@ -62,7 +63,7 @@ class FeedSettings(Section):
     date_format: str | None = None
     """A `strptime` format to try first, for dates that could be read two ways: `%d/%m/%Y`."""
     encoding: str | None = None
-    """The encoding of files, such as `cp1252`. Unset, it is UTF-8, UTF-16 or UTF-32."""
+    """The encoding of files, such as `cp1252`. Unset, it is UTF-8. A byte-order mark wins."""
     max_record_bytes: int = Field(4 * 2**20, ge=64, le=2**28)
     """A larger record is rejected unread."""
 
@@ -72,6 +73,16 @@ class FeedSettings(Section):
         if taken := sorted(RESERVED_FIELDS & fields.keys()):
             raise ValueError(f"every article has a {taken[0]!r} already: choose another name")
         return fields
+
+    @field_validator("date_format")
+    @classmethod
+    def _usable_format(cls, date_format: str | None) -> str | None:
+        if date_format:
+            try:
+                datetime.strptime(datetime.now(UTC).strftime(date_format), date_format)
+            except (ValueError, re.error) as error:
+                raise ValueError(f"not a strptime format: {error}") from None
+        return date_format
 
     @field_validator("encoding")
     @classmethod
