@@ -148,7 +148,7 @@ def _new_to(model: TopicModel, articles: Corpus) -> tuple[Corpus, bool | None, s
     if n_seen > 0 and n_new < max(20, n_seen / 20):
         return articles, False, (
             f"was judged on {len(articles):,} that are NOT held out: it has learned {n_seen:,} of "
-            "them, which flatters it. Give newer articles, or --new to learn a model and judge that."
+            "them, which flatters it. Give newer articles, or --new to learn a model from these."
         )  # fmt: skip
     note = f"was judged on {n_new:,} that are new to it"
     if not model.remembers_all:

@@ -46,11 +46,11 @@ class Search:
     def run(self, n_trials: int, n_jobs: int) -> Iterator[Trial]:
         """Yield each trial that is not yet in the record, once it is.
 
-        The last sixth, in two rounds, look for the fewest topics that will do.
+        The last fifth or so, in three rounds, vary only the topic count.
         """
         given = self._space.given()[:n_trials]
-        each_round = n_trials // 12
-        edges = n_trials - 2 * each_round, n_trials - each_round, n_trials
+        each_round = (n_trials + 5) // 15
+        edges = [n_trials - rounds * each_round for rounds in (3, 2, 1, 0)]
         sampled = (self._space.sample(n, self.trials) for n in range(len(given), edges[0]))
         self._stopping.clear()
         with threadpool_limits(1), ThreadPoolExecutor(n_jobs, "trial") as pool:
@@ -96,7 +96,11 @@ class Search:
                 word_topic = self.yardstick.word_topic(model)
                 heldout = self.yardstick.heldout(word_topic, model.doc_topic_prior)
                 trial.curve.append((stop, math.log2(heldout.perplexity)))
-                if stop < budget and hopeless(trial, budget, self.trials):
+                if (
+                    trial.kind == "sampled"
+                    and stop < budget
+                    and hopeless(trial, budget, self.trials)
+                ):
                     return trial
         top = top_words(word_topic.T)
         trial.coherence = quality.coherence(self.yardstick.learned, len(word_topic), top)

@@ -47,11 +47,11 @@ class Space:
         self.most = max(self._allowed(most), self.fewest)
         largest_batch = min(8192, n_articles)
         # A numeric topic_word_prior acts through its ratio to total_samples.
-        eta = (min(ratio * settings.total_samples, 1e6) for ratio in (1e-7, 1e-4))
+        eta = min(1e-5 * settings.total_samples, 1e6)
         self._ranges: dict[str, BaseDistribution] = {
             "n_topics": IntDistribution(self.fewest, self.most, log=True),
-            "doc_topic_prior": FloatDistribution(0.003, 1.0, log=True),
-            "topic_word_prior": FloatDistribution(*eta, log=True),  # type: ignore[misc,arg-type]
+            "doc_topic_prior": FloatDistribution(0.003, 0.5, log=True),
+            "topic_word_prior": FloatDistribution(eta / 1000, eta, log=True),
             "learning_decay": FloatDistribution(0.501, 1.0),
             "learning_offset": FloatDistribution(1.0, 300.0, log=True),
             "batch_size": IntDistribution(min(128, largest_batch), largest_batch, log=True),
@@ -79,16 +79,17 @@ class Space:
         return Trial(number, "sampled", parameters, drawn=drawn)
 
     def narrow(self, numbers: range, earlier: Sequence[Trial]) -> list[Trial]:
-        """The choice so far, with fewer topics: evenly spread above the most that have failed.
+        """The choice so far with other topic counts: first across the range, then ever closer.
 
         In a random search the right topic count seldom meets good values of everything else.
         """
         best = choose(earlier)
-        failed = [
-            t.n_topics for t in earlier if t.kind == "narrowed" and t.n_topics < best.n_topics
-        ]
-        low = min(max(failed, default=self.fewest), best.n_topics)
-        counts = np.geomspace(low, best.n_topics, len(numbers) + 2)[1:-1].round().astype(int)
+        if narrowed := [trial.n_topics for trial in earlier if trial.kind == "narrowed"]:
+            low = max((n for n in narrowed if n < best.n_topics), default=self.fewest)
+            high = min((n for n in narrowed if n > best.n_topics), default=best.n_topics)
+            counts = np.geomspace(low, high, len(numbers) + 2)[1:-1].round()
+        else:
+            counts = np.geomspace(self.fewest, self.most, len(numbers) + 1)[1:].round()
         trials = [
             Trial(number, "narrowed", best.parameters | {"n_topics": int(count)})
             for number, count in zip(numbers, counts, strict=True)

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
+import numpy as np
 
 Parameters = dict[str, int | float | str]
 Kind = Literal["default", "current", "sampled", "narrowed"]
 
-TOLERANCE = math.log2(1.01)
-"""Trials within this many bits a word, or 1% of perplexity, count as equally good."""
+DOUBLING_GAIN = 0.05  # twice the topics, and twice every vector, must take this off the perplexity
+_BENEFIT_OF_DOUBT = 1.5  # how much faster than expected a trial may yet improve
 
 
 class Trial(msgspec.Struct):
@@ -40,19 +41,35 @@ class Trial(msgspec.Struct):
 
 
 def hopeless(trial: Trial, budget: int, others: Iterable[Trial]) -> bool:
-    """Whether, at best, `trial` will still end behind a finished trial with no more topics."""
-    return False
+    """Whether `trial` will end behind a finished trial with no more topics, even if all goes well.
+
+    Ranking trials at a checkpoint would stop those with many topics or small first steps, which
+    start slowly and end best. So a trial is credited with more than it would gain by keeping its
+    own pace, and more than its rival gained from the same point.
+    """
+    rivals = [other for other in others if other.finished and other.n_topics <= trial.n_topics]
+    if not rivals or len(trial.curve) < 2:
+        return False
+    rival = min(rivals, key=lambda other: other.entropy)
+    (before, higher), (now, entropy) = trial.curve[-2:]
+    own_gain = (higher - entropy) * math.log(budget / now) / math.log(now / before)
+    articles, entropies = zip(*rival.curve, strict=True)
+    rivals_gain = float(np.interp(math.log(now), np.log(articles), entropies)) - rival.entropy
+    return entropy - _BENEFIT_OF_DOUBT * max(own_gain, rivals_gain, 0) > rival.entropy
 
 
 def choose(trials: Iterable[Trial]) -> Trial:
-    """The fewest topics that are as good as the best trial, and no worse than the defaults.
+    """Of the trials that are no worse than the defaults, the best once topics are paid for.
 
     The lowest entropy alone would nearly always pick the most topics, needed or not.
     """
     finished = [trial for trial in trials if trial.finished]
-    limit = min(t.entropy + (0 if t.kind == "default" else TOLERANCE) for t in finished)
-    good = [trial for trial in finished if trial.entropy <= limit]
-    return min(good, key=lambda trial: (trial.n_topics, trial.entropy, trial.number))
+    limit = min((trial.entropy for trial in finished if trial.kind == "default"), default=math.inf)
+    price = -math.log2(1 - DOUBLING_GAIN)
+    return min(
+        (trial for trial in finished if trial.entropy <= limit),
+        key=lambda trial: (trial.entropy + price * math.log2(trial.n_topics), trial.number),
+    )
 
 
 def frontier(trials: Iterable[Trial]) -> list[Trial]:

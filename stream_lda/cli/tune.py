@@ -83,9 +83,10 @@ def tune(
         settings_file.write(chosen)
         picture.write_text(plot(search.trials, chosen), "utf-8")
         _print(search.trials, chosen)
+        unigram = search.yardstick.unigram_perplexity
         click.echo(
-            f"\nA finished trial {describe_split(learned, heldout)}.\n"
-            f"Word frequencies alone give a perplexity of {search.yardstick.unigram_perplexity:,.1f}.\n"
+            f"\nEach finished trial {describe_split(learned, heldout)}.\n"
+            f"Word frequencies alone give a perplexity of {unigram:,.1f}.\n"
             f"{_verdict(search.trials, chosen, picked=pick is not None)}\n"
             f"Plot: {picture}\nSettings: {output}, for `stream-lda run --config {output}`"
         )
@@ -150,7 +151,13 @@ def _print(trials: list["Trial"], chosen: "Trial") -> None:
 
 
 def _verdict(trials: list["Trial"], chosen: "Trial", picked: bool) -> str:
-    gain = 1 - chosen.perplexity / trials[0].perplexity
-    reason = "" if picked else ", the fewest topics within 1% of the best (--pick takes another)"
-    against = f"{abs(gain):.1%} {'under' if gain >= 0 else 'over'} the defaults'"
-    return f"Chose trial {chosen.number}{reason}.\nIts perplexity is {against}."
+    from stream_lda.analysis.trials import DOUBLING_GAIN
+
+    verdict = f"Chose trial {chosen.number}, with {chosen.n_topics} topics"
+    if chosen.kind == "default":
+        verdict += ": the default settings."
+    else:
+        gain = 1 - chosen.perplexity / trials[0].perplexity
+        verdict += f": perplexity {abs(gain):.1%} {'under' if gain >= 0 else 'over'} the defaults'."
+    rule = f"\nTwice the topics must take {DOUBLING_GAIN:.0%} off the perplexity."
+    return verdict if picked else f"{verdict}{rule} --pick takes another trial."

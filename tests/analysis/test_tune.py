@@ -1,0 +1,165 @@
+import json
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from stream_lda.analysis.record import Record
+from stream_lda.analysis.search import Search
+from stream_lda.settings import ModelSettings, load_settings
+from stream_lda.text import Tokenizer
+from tests.analysis.planted import planted, write
+
+MANUAL = Path(__file__).parents[2] / "docs" / "tuning.md"
+QUICK = "--trials", 6, "--max-topics", 12
+
+
+@pytest.fixture
+def tokens(tmp_path):
+    return write(tmp_path / "tokens.jsonl", planted(300, 4, n_words=200, length=40))
+
+
+def recorded(name="tuned"):
+    return json.loads(Path(f"{name}.trials.json").read_text())["trials"]
+
+
+def results(trials):
+    return [(trial["parameters"], trial["curve"]) for trial in trials]
+
+
+def test_finds_about_the_planted_number_of_topics(cli, tmp_path):
+    file = write(tmp_path / "planted.jsonl", planted(1500, 12, n_words=600))
+    output = cli("tune", file).stdout
+    trials = recorded()
+    assert 11 <= load_settings(Path("tuned.toml")).model.n_topics <= 15
+    assert len(trials) == 60
+    assert trials[0]["parameters"].items() <= ModelSettings().model_dump().items()
+    finished = [trial for trial in trials if trial["coherence"] is not None]
+    assert {trial["curve"][-1][0] for trial in finished} == {1200}
+    assert 30 <= len(finished) < 60
+    assert "chosen" in output
+    assert Path("tuned.trials.svg").read_text().startswith("<svg")
+
+
+def test_the_settings_written_give_the_perplexity_that_was_found(cli, tokens):
+    cli("tune", tokens, *QUICK)
+    found = re.search(r"perplexity ([\d.]+)\.", Path("tuned.toml").read_text())[1]
+    result = json.loads(cli("evaluate", tokens, "--config", "tuned.toml", "--json").stdout)
+    assert result["perplexity"] == pytest.approx(float(found), abs=0.06)
+
+
+def test_articles_are_tokenized_once_and_the_budget_is_kept(cli, tokens, monkeypatch):
+    calls, bags = [], Tokenizer.bags
+    monkeypatch.setattr(Tokenizer, "bags", lambda self, d: calls.append(len(d)) or bags(self, d))
+    cli("tune", tokens, *QUICK, "--articles", 100)
+    assert sum(calls) == 300
+    assert {trial["curve"][-1][0] for trial in recorded()} == {100}
+
+
+@pytest.mark.parametrize("sampler", ["random", "tpe"])
+def test_an_interrupted_search_resumes_to_the_same_end(cli, tokens, monkeypatch, sampler):
+    search = "tune", tokens, "--trials", 18, "--max-topics", 12, "--jobs", 1, "--sampler", sampler
+    cli(*search, "--output", "unbroken.toml")
+    add = Record.add
+
+    def interrupt(record, trial, path):
+        if len(record.trials) == 5:
+            raise KeyboardInterrupt
+        add(record, trial, path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Record, "add", interrupt)
+        assert "5 trials are saved" in cli(*search, status=1).stderr
+    assert not Path("tuned.toml").exists()
+    progress = cli(*search).stderr
+    assert "Resuming after 5" in progress
+    assert progress.count("/18: ") == 13
+    assert results(recorded()) == results(recorded("unbroken"))
+
+
+def test_the_number_of_cores_does_not_change_a_trial(cli, tokens):
+    cli("tune", tokens, *QUICK, "--jobs", 1, "--output", "one.toml")
+    cli("tune", tokens, *QUICK, "--jobs", 3, "--output", "three.toml")
+    assert results(recorded("one")) == results(recorded("three"))
+
+
+def test_it_refuses_to_resume_another_search(cli, tokens, tmp_path):
+    cli("tune", tokens, *QUICK)
+    before = recorded()
+    other = write(tmp_path / "other.jsonl", planted(300, 4, seed=1, n_words=200))
+    assert "other articles" in cli("tune", other, *QUICK, status=1).stderr
+    assert "other options" in cli("tune", tokens, *QUICK, "--min-topics", 5, status=1).stderr
+    assert recorded() == before
+    cli("tune", other, *QUICK, "--restart")
+    assert results(recorded()) != results(before)
+    Path("tuned.trials.json").write_text("{")
+    assert "--restart" in cli("tune", other, *QUICK, status=1).stderr
+
+
+def test_pick_writes_another_trial_without_running_any(cli, tokens, monkeypatch):
+    cli("tune", tokens, *QUICK)
+    monkeypatch.setattr(Search, "_try", None)
+    cli("tune", tokens, *QUICK, "--pick", 0)
+    assert tomllib.loads(Path("tuned.toml").read_text())["model"] == recorded()[0]["parameters"]
+    assert "no finished trial 9" in cli("tune", tokens, *QUICK, "--pick", 9, status=1).stderr
+
+
+def test_other_settings_are_kept_and_secrets_are_not(cli, tokens, monkeypatch):
+    Path("mine.toml").write_text("""
+        [kafka.client]
+        sasl_plain_username = "newsroom"
+        sasl_plain_password = "hunter1"
+        [redis]
+        url = "rediss://editor:hunter2@cache.example:6380?db=2&password=hunter3"
+        [feed]
+        id = "uri"
+        fields = { url = ["link", "href"] }
+        retract_when = { "meta.status" = ["withdrawn", true] }
+        [model]
+        batch_size = 100
+        seeds = { "golf \\"pro\\"" = ["w1", "w2"] }
+        [daemon]
+        state_dir = "models"
+    """)
+    with monkeypatch.context() as patch:
+        patch.setenv("STREAM_LDA_REDIS__PASSWORD", "hunter4")
+        result = cli("tune", tokens, *QUICK, "--config", "mine.toml", "--kafka-topic", "wire")
+    written = "".join(path.read_text() for path in Path().glob("tuned.*"))
+    assert "hunter" not in written + result.output
+    for name in ("KAFKA__CLIENT__SASL_PLAIN_PASSWORD", "REDIS__URL", "REDIS__PASSWORD"):
+        assert f"STREAM_LDA_{name}" in result.stdout
+    mine, tuned = load_settings(Path("mine.toml")), load_settings(Path("tuned.toml"))
+    assert (tuned.feed, tuned.daemon) == (mine.feed, mine.daemon)
+    assert tuned.model.seeds == mine.model.seeds
+    assert (tuned.kafka.topic, tuned.kafka.client) == ("wire", {"sasl_plain_username": "newsroom"})
+    assert tuned.redis.url.get_secret_value() == "rediss://editor@cache.example:6380?db=2"
+    assert (recorded()[1]["kind"], recorded()[1]["parameters"]["batch_size"]) == ("current", 100)
+
+
+def test_a_redis_url_without_a_password_is_kept_whole(cli, tokens):
+    result = cli("tune", tokens, "--trials", 1, "--redis-url", "unix:///run/redis.sock?db=3")
+    assert "secret" not in result.stdout
+    url = load_settings(Path("tuned.toml")).redis.url
+    assert url.get_secret_value() == "unix:///run/redis.sock?db=3"
+
+
+def test_the_users_own_settings_are_never_overwritten(cli, tokens):
+    Path("mine.toml").write_text("# mine\n")
+    assert "did not write it" in cli("tune", tokens, "-o", "mine.toml", status=1).stderr
+    assert Path("mine.toml").read_text() == "# mine\n"
+    cli("tune", tokens, "--trials", 1)
+    assert "in use" in cli("tune", tokens, "--config", "tuned.toml", status=1).stderr
+    assert "folder is missing" in cli("tune", tokens, "-o", "absent/a.toml", status=1).stderr
+
+
+def test_the_manuals_examples_run(cli, tmp_path):
+    write(tmp_path / "archive.jsonl", planted(60, 3, n_words=60, length=30))
+    manual = MANUAL.read_text()
+    commands = re.findall(r"^stream-lda ((?:evaluate|tune|train) [^#\n]*)", manual, re.MULTILINE)
+    assert len(commands) >= 5
+    for command in commands:
+        cli(*shlex.split(command))
+    Path("example.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
+    assert load_settings(Path("example.toml")).model.n_topics != ModelSettings().n_topics
