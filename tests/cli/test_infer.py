@@ -1,0 +1,66 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stream_lda import TopicModel
+
+
+def lines(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_it_prints_the_models_vectors_in_order(cli, archive, snapshot, wire, monkeypatch):
+    monkeypatch.setattr("stream_lda.cli.infer.BATCH_SIZE", 64)
+    printed = lines(cli("infer", archive, "--model", snapshot))
+    expected = TopicModel.load(snapshot).transform(f"{a['title']}\n{a['body']}" for a in wire)
+    assert [line["id"] for line in printed] == [article["id"] for article in wire]
+    np.testing.assert_array_equal([line["vector"] for line in printed], expected)
+    assert [line["top"][0][0] for line in printed] == expected.argmax(axis=1).tolist()
+
+
+def test_bad_lines_and_dates_are_told_and_empty_articles_flagged(cli, snapshot):
+    text = '{"id": 1, "body": "", "published_at": "01/02/2024"}\noops\n{"id": 3, "body": "x"}\n'
+    result = cli("infer", "-", "--model", snapshot, stdin=text, status=1)
+    assert [(line["id"], line["words"]) for line in lines(result)] == [("1", 0), ("3", 0)]
+    assert "standard input, line 1: unreadable date '01/02/2024'" in result.stderr
+    assert "standard input, line 2: not JSON" in result.stderr
+
+
+def test_a_files_name_cannot_drive_the_terminal(cli, snapshot):
+    Path("\x1b]0;a.jsonl").write_text("oops")
+    assert "\\x1b]0;a.jsonl" in cli("infer", ".", "--model", snapshot, status=1).stderr
+
+
+def test_tokens(cli, write):
+    baskets = [{"tokens": ["Whole Milk", "the"] if n % 2 else {"soda": 2}} for n in range(40)]
+    path = write(Path("baskets.jsonl"), baskets)
+    cli("train", path, "--n-topics", 2, "--output", "model")
+    assert sorted(TopicModel.load("model").vocabulary) == ["Whole Milk", "soda", "the"]
+    assert {line["words"] for line in lines(cli("infer", path, "--model", "model"))} == {2}
+
+
+def test_a_fault_on_the_reading_thread_reaches_the_user(cli, snapshot, monkeypatch):
+    monkeypatch.setitem(sys.modules, "feedparser", None)
+    Path("a.rss").write_text("<rss/>")
+    assert "stream-lda[rss]" in cli("infer", "a.rss", "--model", snapshot, status=1).stderr
+
+
+def test_without_a_model_it_says_how_to_make_one(cli, archive):
+    assert "stream-lda train" in cli("infer", archive, status=1).stderr
+
+
+@pytest.mark.timeout(120)
+def test_it_answers_a_pipe_at_once_and_ends_quietly_when_it_is_closed(snapshot, wire):
+    command = [sys.executable, "-m", "stream_lda", "infer", "-", "--model", snapshot]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        for article in wire[:2]:
+            print(json.dumps(article), file=process.stdin, flush=True)
+            assert json.loads(process.stdout.readline())["id"] == article["id"]
+        process.stdout.close()
+        print(json.dumps(wire[2]), file=process.stdin, flush=True)
+        assert (process.wait(), process.stderr.read()) == (0, "")

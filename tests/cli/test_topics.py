@@ -1,0 +1,78 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from stream_lda import TopicModel
+from stream_lda.store.connection import Database
+from stream_lda.store.lease import Lease
+from stream_lda.store.registry import Registry
+from stream_lda.store.state_dir import StateDir
+
+
+@pytest.fixture
+def state(snapshot):
+    state = StateDir(Path("state"))
+    state.save(TopicModel.load(snapshot))
+    state.unlock()
+    return state
+
+
+@pytest.fixture
+def share(redis_url, monkeypatch):
+    """Commits a model to Redis, as a learner does."""
+    monkeypatch.setenv("STREAM_LDA_REDIS__URL", redis_url)
+    with Database(redis_url) as database:
+
+        def share(model):
+            registry, lease = Registry(database), Lease(database)
+            assert lease.acquire()
+            registry.commit(model, lease, None)
+            return registry
+
+        yield share
+
+
+def names(cli, *options):
+    return [topic["name"] for topic in json.loads(cli("topics", "--json", *options).stdout)]
+
+
+def test_the_table_and_json_list_every_topic(cli, snapshot):
+    expected = TopicModel.load(snapshot).topics(4)
+    listed = json.loads(cli("topics", "--model", snapshot, "--json", "--words", 4).stdout)
+    assert [topic["words"] for topic in listed] == [topic.words for topic in expected]
+    rows = cli("topics", "--model", snapshot, "--words", 4).stdout.splitlines()[1:]
+    for row, topic in zip(rows, expected, strict=True):
+        assert row.endswith(", ".join(topic.words))
+
+
+def test_without_a_daemon_a_name_is_saved_and_shown_as_text(cli, state):
+    cli("topics", "--name", 2, "[red]Golf\x1b[2J")
+    assert state.load().topic_names[2] == "[red]Golf\x1b[2J"
+    assert "[red]Golf\\x1b[2J" in cli("topics").stdout
+    assert "no topic 5" in cli("topics", "--name", 5, "x", status=1).stderr
+
+
+def test_a_snapshot_file_can_be_named(cli, snapshot):
+    shutil.copy(snapshot, "model")
+    cli("topics", "--model", "model", "--name", 0, "Golf")
+    assert names(cli, "--model", "model")[0] == "Golf"
+
+
+def test_beside_a_daemon_a_name_waits_in_redis(cli, state, share):
+    assert state.lock()
+    assert "cannot pass the name" in cli("topics", "--name", 1, "Golf", status=1).stderr
+    registry = share(state.load())
+    cli("topics", "--name", 1, "Golf")
+    assert registry.requested_names() == {1: "Golf"}
+    assert len(state.snapshots()) == 1
+    assert names(cli)[1] == names(cli, "--state-dir", "elsewhere")[1] == "Golf"
+
+
+def test_a_state_directory_that_redis_has_overtaken_is_not_built_on(cli, state, share):
+    newer = state.load()
+    newer.rename(0, "Newer")
+    registry = share(newer)
+    cli("topics", "--name", 1, "Golf")
+    assert (registry.requested_names(), len(state.snapshots())) == ({1: "Golf"}, 1)
