@@ -33,7 +33,7 @@ class Activity:
         self._db, self._status, self._clock = db, status, clock
         self._published = 0.0
         self._unsent: deque[bytes] = deque(maxlen=KEPT)
-        self._read: tuple[int, dict[str, list[float]]] = (0, {})
+        self._read: tuple[int, dict[str, Any]] = (0, {})
 
     def seconds_to_next(self) -> float:
         """Replicas sample in the middle of the same periods, so that their parts add up."""
@@ -53,23 +53,23 @@ class Activity:
         except StreamLDAError as error:
             log.debug("cannot record the dashboard's history: %s", error)
 
-    def history(self) -> dict[str, list[float]]:
+    def history(self) -> dict[str, Any]:
         """Articles a second and lag over all replicas, oldest first. Read once a period."""
         now = self._period()
         if self._read[0] != now:
             stored = self._db.call("LRANGE", self._db.keys.activity, -KEPT, -1)
             samples = np.frombuffer(b"".join(stored), SAMPLE)
             # The current period may still lack some replicas' parts.
-            self._read = (now, _summarise(samples[samples["period"] < now]))
+            self._read = (now, _summarise(samples[samples["period"] < now], now))
         return self._read[1]
 
     def _period(self) -> int:
         return int(self._clock() // PERIOD)
 
 
-def _summarise(samples: Any) -> dict[str, list[float]]:
+def _summarise(samples: Any, now: int) -> dict[str, Any]:
     if not len(samples):
-        return {"time": [], "rate": [], "lag": []}
+        return {"time": [], "rate": [], "lag": [], "published_last_hour": 0}
     periods, period = np.unique(samples["period"].astype(np.int64), return_inverse=True)
     rate = np.bincount(period, samples["published"]) / PERIOD
     lag = np.bincount(period, samples["lag"])
@@ -80,4 +80,5 @@ def _summarise(samples: Any) -> dict[str, list[float]]:
         "time": (periods[starts] * PERIOD).tolist(),
         "rate": rounded(np.add.reduceat(rate, starts) / np.diff([*starts, len(periods)])),
         "lag": np.maximum.reduceat(lag, starts).tolist(),
+        "published_last_hour": round(PERIOD * rate[periods >= now - 3600 // PERIOD].sum()),
     }

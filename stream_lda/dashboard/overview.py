@@ -46,12 +46,18 @@ def describe(model: TopicModel, topic_map: TopicMap, rows: Shares | None = None)
             }
             for topic, near in zip(topics, neighbours, strict=True)
         ],
-        "timelines": timelines(rows or Shares(**model.history.shares)),
+        "timelines": timelines(rows or _learned(model)),
         "convergence": {
             name: rounded(values[_thinned(len(values))], 6)
             for name, values in model.history.convergence.items()
         },
     }
+
+
+def _learned(model: TopicModel) -> Shares:
+    """Without the rows that a fresh start of all topics has blanked."""
+    rows = Shares(**model.history.shares)
+    return Shares(*(column[rows.shares.any(axis=1)] for column in rows))
 
 
 def _thinned(length: int) -> Any:

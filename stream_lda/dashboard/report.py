@@ -39,7 +39,7 @@ def report_page(model: TopicModel, articles: Iterable[Article] | None = None) ->
 def report_data(model: TopicModel, articles: Iterable[Article] | None = None) -> dict[str, Any]:
     """Without articles there are no headlines, and the timelines are the model's own history."""
     headlines, rows = _score(model, articles) if articles is not None else ([], None)
-    newest_first = sorted(reversed(headlines), key=lambda one: -(one.published_at or -np.inf))
+    newest_first = sorted(headlines, key=lambda one: one.published_at or -np.inf)[::-1]
     return {
         "created": time.time(),
         "model": describe(model, TopicMap(), rows),

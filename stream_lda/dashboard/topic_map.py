@@ -35,8 +35,8 @@ class TopicMap:
         links = similar + together
         links = (links + links.T).astype(np.float32)
         since = np.array([topic.since_version for topic in topics])
-        if self._places is None:
-            places = _settle(_first_places(links), links, np.geomspace(0.1, 0.004, 80))
+        if self._places is None or (since != self._since).all():
+            places = _settle(_first_places(links), links, np.geomspace(0.3, 0.002, 250))
         else:
             places = self._places.copy()
             for new in np.flatnonzero((since != self._since) & links.any(axis=1)):
@@ -97,12 +97,13 @@ def _settle(places: NDArray[np.complex64], links: Floats, steps: Floats) -> NDAr
 
     Links pull, all topics repel, and gravity balances that at about the unit circle.
     """
+    links = links * 0.03 * len(places) ** 0.5  # more topics need shorter links
     degree = links.sum(axis=1)
     for step in steps.tolist():
         dx, dy = (np.subtract.outer(v, v) for v in (places.real.copy(), places.imag.copy()))
         near = 1 / (dx * dx + dy * dy + 1e-4)
         push = ((dx * near).sum(axis=1) + 1j * (dy * near).sum(axis=1)) / len(places)
         pull = links @ places.real + 1j * (links @ places.imag) - degree * places
-        force = (push - 0.7 * places + 0.6 * pull) / (1 + degree)
-        places = places + force * np.minimum(0.5, step / (abs(force) + 1e-9))
+        force = (push - 0.7 * places + pull) / (1 + degree)
+        places = places + force * np.minimum(1, step / (abs(force) + 1e-9))
     return places

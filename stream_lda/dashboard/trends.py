@@ -31,15 +31,14 @@ def timelines(rows: Shares) -> list[dict[str, Any]]:
     order = _dated(rows)
     if not len(order):
         counted = rows._replace(time=np.cumsum(rows.articles))
-        return [_describe("all", "articles", _points(counted, np.arange(len(rows.time))))]
+        return [_describe("all", "articles", counted, np.arange(len(rows.time)))]
     found = []
     time = rows.time[order]
     for name, seconds in RANGES.items():
         if time[-1] - time[0] > 1.25 * seconds:
-            points = _points(rows, order[time >= time[-1] - seconds])
-            if len(points.time) >= MIN_POINTS:
-                found.append(_describe(name, "time", points))
-    return [*found, _describe("all", "time", _points(rows, order))]
+            found.append(_describe(name, "time", rows, order[time >= time[-1] - seconds]))
+    detailed = [timeline for timeline in found if len(timeline["x"]) >= MIN_POINTS]
+    return [*detailed, _describe("all", "time", rows, order)]
 
 
 def rises(points: Shares) -> list[dict[str, Any]]:
@@ -106,10 +105,12 @@ def _points(rows: Shares, order: NDArray[np.intp]) -> Shares:
     )
 
 
-def _describe(name: str, axis: str, points: Shares) -> dict[str, Any]:
+def _describe(name: str, axis: str, rows: Shares, order: NDArray[np.intp]) -> dict[str, Any]:
+    points = _points(rows, order)
     return {
         "range": name,
         "axis": axis,
+        "span": rows.time[order[[0, -1]]].tolist(),
         "x": points.time.tolist(),
         "articles": points.articles.astype(int).tolist(),
         "shares": [rounded(topic) for topic in points.shares.T],

@@ -3,7 +3,7 @@
 import { byId, el, empty, fill } from "./dom.js";
 import { counted, percent } from "./format.js";
 import { growth } from "./front.js";
-import { articleLink, topicLink, topicSparkline } from "./parts.js";
+import { leadHeadline, topicLink, topicSparkline } from "./parts.js";
 import { matchingTopics, newTopics, riseOf, state, update } from "./state.js";
 
 const narrow = matchMedia("(width < 640px)");
@@ -26,7 +26,7 @@ export function badges(topic) {
   return [
     topic.seeded && el("span.badge", "Seeded"),
     newTopics().includes(topic) && el("span.badge.fresh", "New"),
-    rise && el("span.badge.up", `↑ ${growth(rise)}`),
+    rise && el("span.badge.up", growth(rise)),
   ];
 }
 
@@ -52,7 +52,7 @@ function topicCard(topic) {
     el("h3", topicLink(topic.id), el("span.figure", percent(state.shares[topic.id]))),
     el("p.words", { dir: "auto" }, topic.words.slice(0, 10).join(", ")),
     topicSparkline(topic.id),
-    el("p.byline", el("span.number", `#${topic.id}`), badges(topic), state.headlines[topic.id]?.slice(0, 1).map(articleLink)),
+    el("p.byline", el("span.number", `#${topic.id}`), badges(topic), leadHeadline(topic.id)),
   );
 }
 

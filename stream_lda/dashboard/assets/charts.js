@@ -1,6 +1,7 @@
 // Line and area charts. The drawing stretches to its box, and the labels are ordinary text.
 
 import { el, fill, svg } from "./dom.js";
+import { roundSteps } from "./format.js";
 
 const BOX = { viewBox: "0 0 1000 1000", preserveAspectRatio: "none", "aria-hidden": true };
 const inPercent = (fraction) => `${100 * fraction}%`;
@@ -9,10 +10,10 @@ const inPercent = (fraction) => `${100 * fraction}%`;
  * `series` is [{label, values, colour, shape}], where shape is "area", "line" or "dashed" and a
  * value may be null. `stacked` piles the areas up. Pointing, or the arrow keys, read values off.
  */
-export function chart({ label, x, series, formatX, formatY, formatTick = formatY, stacked, ticks = 3 }) {
+export function chart({ label, axis, series, formatY, formatTick = formatY, stacked, ticks = 3 }) {
   const tops = stacked ? piled(series) : series.map((one) => one.values);
   const steps = roundSteps(Math.max(...tops.flat()), ticks);
-  const across = spread(x);
+  const across = axis.x.map(along(axis.x));
   const up = (values) => values.map((value) => (value == null ? null : value / steps.at(-1)));
   const marks = series.map((one, i) =>
     stacked ? band(across, up(tops[i]), i && up(tops[i - 1]), one) : trace(across, up(tops[i]), one),
@@ -26,34 +27,27 @@ export function chart({ label, x, series, formatX, formatY, formatTick = formatY
     svg("svg", BOX, marks),
   );
   addReadout(plot, across, (i) => [
-    el("b", formatX(x[i])),
+    el("b", axis.describe(axis.x[i])),
     (stacked ? series.toReversed() : series).map((one) =>
       el(`div.${one.colour}`, el("i.dot"), el("span", one.label), el("b", one.values[i] == null ? "–" : formatY(one.values[i]))),
     ),
   ]);
-  const places = x.length < 2 ? [0] : ticks > 2 ? [0, 0.25, 0.5, 0.75, 1] : [0, 1];
-  const labels = places.map((place) => el("span", formatX(x[0] + place * (x.at(-1) - x[0]))));
+  const labels = axis.ticks
+    .filter(([value]) => value >= axis.x[0] && value <= axis.x.at(-1))
+    .map(([value, text]) => el("span", { style: { left: inPercent(along(axis.x)(value)) } }, text));
   return el("div.chart", plot, el("div.axis", { "aria-hidden": true }, labels));
 }
 
 export function sparkline(x, values, colour) {
   const top = Math.max(...values, 0.02) * 1.05; // a floor, so that noise near zero stays flat
-  return svg("svg.spark", BOX, trace(spread(x), values.map((value) => value / top), { colour }));
+  return svg("svg.spark", BOX, trace(x.map(along(x)), values.map((value) => value / top), { colour }));
 }
 
-const spread = (x) => x.map((value) => (value - x[0]) / (x.at(-1) - x[0] || 1));
+const along = (x) => (value) => (value - x[0]) / (x.at(-1) - x[0] || 1);
 
 function piled(series) {
   let sum = series[0].values.map(() => 0);
   return series.map((one) => (sum = sum.map((value, i) => value + one.values[i])));
-}
-
-/** 0 and the multiples of a round step, up to the first that reaches `top`. */
-function roundSteps(top, count) {
-  const rough = (top > 0 ? top : count) / count;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
-  return Array.from({ length: Math.max(1, Math.ceil(top / step - 1e-9)) + 1 }, (_, i) => i * step);
 }
 
 /** Runs of points between the nulls. A lone point becomes a short dash. */

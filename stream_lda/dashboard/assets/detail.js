@@ -5,7 +5,7 @@ import { chart } from "./charts.js";
 import { byId, el, empty, fill, keyOf, refocus } from "./dom.js";
 import { fullTime, percent } from "./format.js";
 import { riseText } from "./front.js";
-import { articleHref, articleLink, axisStyle, bars, shareTick, titleOf, topicBars, topicMix, when } from "./parts.js";
+import { articleHref, articleLink, bars, shareTick, timelineAxis, titleOf, topicBars, topicMix, when } from "./parts.js";
 import { source } from "./source.js";
 import { colourOf, riseOf, state } from "./state.js";
 
@@ -49,13 +49,12 @@ async function topicDetail(id) {
   const related = (pairs) => (pairs.length ? topicBars(pairs, (value) => value.toFixed(2), 1) : empty("None stands out."));
   return [
     heading(topic.name, `Topic ${topic.id} · ${percent(state.shares[topic.id])} of the news in this period`, badges(topic)),
-    rise && el("p.note", `Up from ${riseText(rise)}.`),
+    rise && el("p.note", "Up ", riseText(rise), "."),
     state.timeline &&
       chart({
         label: "Share over time",
-        x: state.timeline.x,
+        axis: timelineAxis(),
         series: [{ label: "Share", values: state.timeline.shares[topic.id], colour }],
-        formatX: axisStyle(state.timeline),
         formatY: percent,
         formatTick: shareTick,
       }),
@@ -85,7 +84,7 @@ async function articleDetail(id) {
 }
 
 addEventListener("hashchange", drawDetail);
-dialog.onclick = ({ target }) => target === dialog && dialog.close(); // a click on the backdrop
+dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close()); // the backdrop
 dialog.onclose = () => {
   if (location.hash === shown) history.replaceState(null, "", location.pathname + location.search);
   if (opener.key && opener.within) refocus(opener.within, opener.key);

@@ -22,13 +22,16 @@ function build(namespace, selector, ...children) {
 
 const present = (children) => children.flat(Infinity).filter(Boolean);
 
-/** Replace the children, unless they are the same. The keyboard keeps its place. */
+const lastDrawn = new WeakMap();
+
+/** Replace the children, unless they are as last time. The keyboard keeps its place. */
 export function fill(container, ...children) {
-  const fresh = container.cloneNode();
+  const fresh = new DocumentFragment();
   fresh.append(...present(children));
-  if (fresh.isEqualNode(container)) return;
+  if (lastDrawn.get(container)?.isEqualNode(fresh)) return;
+  lastDrawn.set(container, fresh.cloneNode(true));
   const focused = container.contains(document.activeElement) && keyOf(document.activeElement);
-  container.replaceChildren(...fresh.childNodes);
+  container.replaceChildren(fresh);
   if (focused) refocus(container, focused);
 }
 

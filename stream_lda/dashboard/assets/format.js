@@ -2,6 +2,7 @@
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
+const YEAR = 365 * DAY;
 const formatter = (options) => new Intl.NumberFormat("en", options).format;
 
 export const whole = formatter({ maximumFractionDigits: 0 });
@@ -24,18 +25,51 @@ export const clock = styled(CLOCK);
 export const fullDate = styled({ ...DATE, year: "numeric" });
 export const fullTime = styled({ ...DATE, year: "numeric", ...CLOCK });
 
-// Each way of writing a time, after the least span of an axis that it suits.
-const TIME_STYLES = [
-  [200 * DAY, styled({ month: "short", year: "numeric" })],
-  [6 * DAY, styled(DATE)],
-  [20 * HOUR, styled({ ...DATE, ...CLOCK })],
-  [HOUR / 6, clock],
-  [0, styled({ ...CLOCK, second: "2-digit" })],
-];
+const dayAndMonth = styled(DATE);
+const dayAndClock = styled({ ...DATE, ...CLOCK });
+const monthAndYear = styled({ month: "short", year: "numeric" });
+const clockAndSeconds = styled({ ...CLOCK, second: "2-digit" });
 
-export function timeStyle(times) {
-  const span = times.at(-1) - times[0];
-  return TIME_STYLES.find(([least]) => span >= least)[1];
+/** 0 and the multiples of a round step, up to the first that reaches `top`: about `count`. */
+export function roundSteps(top, count) {
+  const rough = (top > 0 ? top : count) / count;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.999);
+  return Array.from({ length: Math.max(1, Math.ceil(top / step - 1e-9)) + 1 }, (_, i) => i * step);
+}
+
+// A horizontal axis is {x, describe, ticks}: its points, how to write one, and [value, label] pairs.
+
+export function countAxis(x, nTicks) {
+  const ticks = roundSteps(x.at(-1), nTicks).map((n) => [n, compact(n)]);
+  return { x, ticks, describe: (n) => `article ${whole(n)}` };
+}
+
+const CLOCK_STEPS = [1, 5, 15, 30, 60, 120, 300, 900, 1800, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR];
+
+/** Its ticks fall on the reader's clock and calendar. */
+export function timeAxis(x, nTicks) {
+  const span = x.at(-1) - x[0];
+  const describe = span > 2 * YEAR ? monthAndYear : span > 14 * DAY ? fullDate : span > HOUR ? dayAndClock : clockAndSeconds;
+  const rough = span / nTicks;
+  const start = new Date(1000 * x[0]);
+  const [year, month, day] = [start.getFullYear(), start.getMonth(), start.getDate()];
+  let tick;
+  if (rough > YEAR / 2) {
+    const years = Math.ceil(rough / YEAR);
+    tick = (i) => [new Date(year + i * years, 0), styled({ year: "numeric" })];
+  } else if (rough > 20 * DAY) {
+    const months = [1, 2, 3, 6].find((n) => n * 31 * DAY >= rough);
+    tick = (i) => [new Date(year, month - (month % months) + i * months), monthAndYear];
+  } else if (rough > 12 * HOUR) {
+    tick = (i) => [new Date(year, month, day + i * Math.ceil(rough / DAY)), dayAndMonth];
+  } else {
+    const step = CLOCK_STEPS.find((seconds) => seconds >= rough);
+    const first = Math.floor((x[0] - new Date(year, month, day) / 1000) / step);
+    tick = (i) => [new Date(year, month, day, 0, 0, (first + i) * step), step < 60 ? clockAndSeconds : clock];
+  }
+  const ticks = Array.from({ length: 2 * nTicks }, (_, i) => tick(i));
+  return { x, describe, ticks: ticks.map(([date, style]) => [date / 1000, style(date / 1000)]) };
 }
 
 /** "5 min ago" within a day of `now`; otherwise, or with no `now`, the date. */

@@ -3,7 +3,7 @@
 import { chart } from "./charts.js";
 import { byId, el, empty, fill, segments } from "./dom.js";
 import { counted, fullDate, percent, precise } from "./format.js";
-import { articleLink, axisStyle, nameOf, shareTick, topicLink, topicSparkline, when } from "./parts.js";
+import { articleLink, leadHeadline, nameOf, shareTick, timelineAxis, topicLink, topicSparkline, when } from "./parts.js";
 import { report } from "./source.js";
 import { colourOf, newTopics, state, update } from "./state.js";
 
@@ -29,7 +29,7 @@ function drawTimeline() {
     return;
   }
   const total = counted(timeline.articles.reduce((sum, n) => sum + n, 0), "article");
-  const dates = [...new Set([timeline.x[0], timeline.x.at(-1)].map(fullDate))].join(" to ");
+  const dates = [...new Set(timeline.span.map(fullDate))].join(" to ");
   const period = timeline.axis === "time" ? dates : "in the order they came";
   const which = leaders.length < model.topics.length ? `The ${leaders.length} topics that moved most` : "Each topic";
   fill(byId("trends-note"), `${which}, as a share of ${total}, ${period}`);
@@ -38,30 +38,32 @@ function drawTimeline() {
     byId("timeline"),
     chart({
       label: "Topic shares over time",
-      x: timeline.x,
+      axis: timelineAxis(),
       series,
       stacked: true,
       ticks: 5,
-      formatX: axisStyle(timeline),
       formatY: percent,
       formatTick: shareTick,
     }),
   );
 }
 
-export const growth = ({ before, after }) => (after < 20 * before ? `${precise(after / before)}×` : "20×+");
+/** As a multiple, or in percentage points if it started from next to nothing. */
+export const growth = ({ before, after }) => (after < 100 * before ? `↑ ${precise(after / before)}×` : `+${precise(100 * (after - before))} pts`);
 
-export const riseText = (rise) =>
-  `${percent(rise.before)} to ${percent(rise.after)} since ${axisStyle(state.timeline)(rise.since)}`;
+export const riseText = ({ before, after, since }) => [
+  el("span", `from ${percent(before)} to ${percent(after)} `),
+  el("span", `since ${timelineAxis().describe(since)}`),
+];
 
 function drawRising() {
   const card = (rise) =>
     el(
       "li",
       el("h3", topicLink(rise.topic)),
-      el("p.rise", el("b.up", `↑ ${growth(rise)}`), el("span", riseText(rise))),
+      el("p.rise", el("b.up", growth(rise)), el("span", riseText(rise))),
       topicSparkline(rise.topic),
-      state.headlines[rise.topic]?.slice(0, 1).map(articleLink),
+      leadHeadline(rise.topic),
     );
   const cards = risingOnShow().map(card);
   fill(byId("rising-list"), cards.length ? cards : empty("No topic has clearly risen in this period.", "li"));
@@ -69,14 +71,14 @@ function drawRising() {
 
 function drawNew() {
   const row = (topic) => el("li.byline", topicLink(topic.id), when(topic.since_time));
-  const rows = newTopics().slice(0, 3).map(row);
+  const rows = newTopics().map(row);
   fill(byId("new-list"), rows.length ? rows : empty("No subject has needed a new topic in this period.", "li"));
 }
 
 function drawLatest() {
   const row = (article) =>
     el("li", articleLink(article), el("p.byline", article.top.slice(0, 1).map(([id]) => topicLink(id)), when(article.published_at)));
-  const none = report ? "This report was made without articles." : "No articles have been published yet.";
+  const none = report ? "This report was made without articles, so it has no headlines." : "No articles have been published yet.";
   const rows = state.latest?.map(row);
   fill(byId("latest-list"), rows?.length ? rows : empty(rows ? none : "Headlines are not available yet.", "li"));
 }

@@ -2,7 +2,7 @@
 
 import { chart } from "./charts.js";
 import { byId, el, empty, fill } from "./dom.js";
-import { compact, counted, percent, precise, timeStyle, whole } from "./format.js";
+import { compact, countAxis, counted, percent, precise, timeAxis, whole } from "./format.js";
 import { report } from "./source.js";
 import { state } from "./state.js";
 
@@ -33,11 +33,11 @@ function gauge({ title, figure, meaning, ...plot }) {
 }
 
 function convergenceGauges(history) {
-  const learned = { x: history.articles_learned, formatX: (n) => `${compact(n)} articles` };
+  const axis = countAxis(history.articles_learned, 5);
   const simple = (title, values, meaning) => {
     const now = lastKnown(values);
     const series = [{ label: title, values, colour: "accent" }];
-    return gauge({ title, meaning, series, figure: now == null ? null : precise(now), formatY: precise, ...learned });
+    return gauge({ title, meaning, series, figure: now == null ? null : precise(now), formatY: precise, axis });
   };
   const ours = lastKnown(history.heldout_perplexity);
   const baseline = lastKnown(history.unigram_perplexity);
@@ -46,14 +46,14 @@ function convergenceGauges(history) {
     gauge({
       title: "Held-out perplexity",
       figure: ours && whole(ours),
-      meaning: ours && baseline ? `${gap} the unigram baseline of ${whole(baseline)}` : "lower is better",
+      meaning: ours && baseline ? `${gap} the dashed unigram baseline of ${whole(baseline)}` : "lower is better",
       series: [
         { label: "Unigram", values: history.unigram_perplexity, colour: "plain", shape: "dashed" },
         { label: "Model", values: history.heldout_perplexity, colour: "accent", shape: "line" },
       ],
       formatY: whole,
       formatTick: compact,
-      ...learned,
+      axis,
     }),
     simple("Topic change", history.topic_change, "falls as the topics settle"),
     simple("Step size", history.step_size, "the weight of new articles"),
@@ -61,7 +61,7 @@ function convergenceGauges(history) {
 }
 
 function activityGauges(status) {
-  const { time, rate, lag } = status?.activity ?? { time: [], rate: [], lag: [] };
+  const { time, rate, lag, published_last_hour: lastHour } = status?.activity ?? { time: [], rate: [], lag: [] };
   const isFresh = status?.time - time.at(-1) < STALE_SECONDS;
   // Nothing is drawn across a time in which no replica ran.
   const gaps = time.map((t, i) => (i ? t - time[i - 1] : 0));
@@ -73,10 +73,10 @@ function activityGauges(status) {
       title,
       meaning,
       figure: isFresh ? compact(values.at(-1)) : null,
-      x,
+      axis: time.length && timeAxis(x, 3),
       series: [{ label: title, values: broken(values), colour: "accent" }],
-      formatX: x.length && timeStyle(x),
       formatY: compact,
     });
-  return [one("Throughput", rate, "articles published a second"), one("Lag", lag, "articles waiting in Kafka")];
+  const hourly = lastHour == null ? "" : `, and ${compact(lastHour)} in the last hour`;
+  return [one("Throughput", rate, `articles a second${hourly}`), one("Lag", lag, "articles waiting in Kafka")];
 }

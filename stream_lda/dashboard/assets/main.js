@@ -48,7 +48,7 @@ function showState(kind, label, notice = "") {
 
 async function loadHeadlines() {
   const topics = new Set([...risingOnShow().map((rise) => rise.topic), ...pageOfTopics().topics.map((topic) => topic.id)]);
-  return { ...state.headlines, ...(topics.size ? await source.headlines([...topics], 1) : {}) };
+  return { ...state.headlines, ...(topics.size ? await source.headlines([...topics], 2) : {}) };
 }
 
 let typing;

@@ -6,7 +6,8 @@ import { topicHref } from "./parts.js";
 import { colourOf, matchingTopics, state, update } from "./state.js";
 
 const LINK_LABELS = { together: "Occur together", similar: "Share words" };
-const LABEL_HEIGHT = 15;
+const LABEL_HEIGHT = 16;
+const MAX_LINES = 200;
 const ruler = document.createElement("canvas").getContext("2d");
 
 export function drawMap() {
@@ -15,7 +16,8 @@ export function drawMap() {
   const circles = fitted(width, height);
   const matches = new Set(matchingTopics());
   const largestFirst = circles.toSorted((a, b) => b.r - a.r);
-  const named = largestFirst.filter((circle) => matches.has(circle.topic));
+  const isLeader = ({ topic }) => state.leaders.includes(topic.id);
+  const named = largestFirst.filter(({ topic }) => matches.has(topic)).sort((a, b) => isLeader(b) - isLeader(a));
   fill(byId("links"), segments(LINK_LABELS, state.links, (links) => update({ links })));
   fill(
     byId("atlas"),
@@ -38,11 +40,12 @@ function fitted(width, height) {
     return values.map((value) => margin + (size - 2 * margin) * (high > low ? (value - low) / (high - low) : 0.5));
   };
   const [xs, ys] = [scale(0, width, width / 12), scale(1, height, 44)];
-  const radius = (id) => Math.min(40, 2 + Math.sqrt((state.shares[id] * width * height) / 45));
+  const radius = (id) => Math.min(40, 2 + Math.sqrt((state.shares[id] * width * height) / 70));
   const circles = topics.map((topic, id) => ({ topic, x: xs[id], y: ys[id], r: radius(id) }));
+  const gap = Math.min(24, Math.sqrt((width * height) / topics.length) / 4);
   for (let round = 0; round < 12; round++) {
     circles.forEach((a, i) => {
-      for (let j = 0; j < i; j++) separate(a, circles[j]);
+      for (let j = 0; j < i; j++) separate(a, circles[j], gap);
       a.x = Math.max(a.r, Math.min(width - a.r, a.x));
       a.y = Math.max(a.r, Math.min(height - a.r, a.y));
     });
@@ -50,10 +53,10 @@ function fitted(width, height) {
   return circles;
 }
 
-function separate(a, b) {
+function separate(a, b, gap) {
   const [dx, dy] = [a.x - b.x, a.y - b.y];
   const distance = Math.sqrt(dx * dx + dy * dy) || 1;
-  const push = (a.r + b.r + 4 - distance) / (2 * distance);
+  const push = (a.r + b.r + gap - distance) / (2 * distance);
   if (push <= 0) return;
   a.x += push * dx;
   a.y += push * dy;
@@ -62,8 +65,9 @@ function separate(a, b) {
 }
 
 function linesFrom(from, circles) {
-  return from.topic[state.links].map(([id, strength]) =>
-    svg("line", {
+  const alwaysShown = Math.ceil(MAX_LINES / circles.length); // the rest appear on pointing
+  return from.topic[state.links].map(([id, strength], rank) =>
+    svg(rank < alwaysShown ? "line" : "line.minor", {
       x1: from.x,
       y1: from.y,
       x2: circles[id].x,
@@ -74,31 +78,34 @@ function linesFrom(from, circles) {
   );
 }
 
+const caption = (topic) => `${topic.name} (${percent(state.shares[topic.id])})`;
+
 function node({ topic, x, y, r }, isTabStop, isMatch) {
   return svg(
     `a.node.${colourOf(topic.id)}.${isMatch ? "" : "dim"}`,
     { href: topicHref(topic.id), tabindex: isTabStop ? 0 : -1, "data-topic": topic.id },
-    svg("title", `${topic.name} (${percent(state.shares[topic.id])})`),
+    svg("title", caption(topic)),
     svg("circle", { cx: x, cy: y, r }),
   );
 }
 
-/** Name each circle in turn, below or above it, where that covers no name or named circle. */
+/** Name each circle in turn, on a side where that covers no other name or large circle. */
 function placeLabels(circles, width, height) {
   ruler.font = `500 12px ${getComputedStyle(document.body).fontFamily}`;
   const boxOf = ({ x, y, r }) => ({ x, y, w: 1.6 * r, h: 1.6 * r });
   const overlap = (a, b) => 2 * Math.abs(a.x - b.x) < a.w + b.w && 2 * Math.abs(a.y - b.y) < a.h + b.h;
-  const taken = circles.slice(0, 30).map(boxOf);
-  const room = (width * height) / 9000;
+  const isInside = ({ x, y, w, h }) => Math.min(x, width - x) >= w / 2 - 1 && Math.min(y, height - y) >= h / 2;
+  const room = (width * height) / 10_000;
+  const taken = circles.slice(0, room).map(boxOf);
   const labels = [];
   for (const { topic, x, y, r } of circles) {
     if (labels.length >= room) break;
     const text = shortName(topic);
     const w = ruler.measureText(text).width + 8;
     const centre = Math.max(w / 2, Math.min(width - w / 2, x));
-    const box = [y + r + 9, y - r - 9]
-      .map((middle) => ({ x: centre, y: middle, w, h: LABEL_HEIGHT }))
-      .find((one) => one.y > 6 && one.y < height - 6 && !taken.some((other) => overlap(one, other)));
+    const box = [[centre, y + r + 9], [centre, y - r - 9], [x + r + w / 2, y], [x - r - w / 2, y]]
+      .map(([x, y]) => ({ x, y, w, h: LABEL_HEIGHT }))
+      .find((one) => isInside(one) && !taken.some((other) => overlap(one, other)));
     if (!box) continue;
     taken.push(box);
     labels.push(svg("text", { x: box.x, y: box.y + 4 }, text));
@@ -107,12 +114,13 @@ function placeLabels(circles, width, height) {
 }
 
 function shortName(topic) {
-  const letters = [...(topic.named || topic.seeded ? topic.name : topic.words.slice(0, 2).join(", "))];
+  const letters = [...(topic.named || topic.seeded ? topic.name : topic.words.slice(0, 2).join(" ") || topic.name)];
   return letters.length > 26 ? `${letters.slice(0, 25).join("")}…` : letters.join("");
 }
 
 function highlight({ target }) {
   const id = target.closest("[data-topic]")?.dataset.topic;
+  fill(byId("pointed"), id && caption(state.model.topics[id]));
   for (const line of byId("atlas").querySelectorAll("line")) line.classList.toggle("lit", line.dataset.from === id);
 }
 

@@ -2,7 +2,7 @@
 
 import { sparkline } from "./charts.js";
 import { el, empty } from "./dom.js";
-import { ago, counted, percent, timeStyle, whole } from "./format.js";
+import { ago, countAxis, percent, timeAxis, whole } from "./format.js";
 import { colourOf, state } from "./state.js";
 
 export const topicHref = (id) => `#topic/${id}`;
@@ -22,9 +22,16 @@ export const when = (seconds) => el("span.when", ago(seconds, state.status?.time
 export const topicSparkline = (id) =>
   state.timeline && sparkline(state.timeline.x, state.timeline.shares[id], colourOf(id));
 
-/** How to write a place on the timeline's axis. */
-export function axisStyle({ axis, x }) {
-  return axis === "time" ? timeStyle(x) : (count) => `article ${whole(count)}`;
+export function timelineAxis() {
+  const { axis, x } = state.timeline;
+  return (axis === "time" ? timeAxis : countAxis)(x, innerWidth < 640 ? 4 : 9);
+}
+
+/** Of a topic's latest articles, the one to show alone: if possible, one that is mainly about it. */
+export function leadHeadline(id) {
+  const articles = state.headlines[id] ?? [];
+  const lead = articles.find((article) => article.top[0]?.[0] === id) ?? articles[0];
+  return lead && articleLink(lead);
 }
 
 export const shareTick = (share) => `${+(100 * share).toFixed(2)}%`;
@@ -49,7 +56,7 @@ export function topicMix({ top, words, coverage }) {
     el(
       "p.note",
       rest >= 0.005 && `Other topics hold ${percent(rest)}. `,
-      `From ${counted(words, "known word")}, ${percent(coverage)} of those that count.`,
+      `The model knows ${percent(coverage)} of its words (${whole(words)}), stop words aside.`,
     ),
   ];
 }

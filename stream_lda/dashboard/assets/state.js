@@ -3,6 +3,7 @@
 import { report } from "./source.js";
 
 const N_COLOURS = 8;
+const N_NEW = 3;
 
 export const state = {
   status: null,
@@ -50,13 +51,15 @@ function derive() {
 export const colourOf = (id) => (state.leaders.includes(id) ? `c${state.leaders.indexOf(id)}` : "plain");
 export const riseOf = (id) => state.timeline?.rising.find((rise) => rise.topic === id);
 
-/** Topics that took over a slot within the period on show, newest first. */
+/** The last few topics to take over a slot, if that was within the period on show. */
 export function newTopics() {
-  const { timeline } = state;
-  const start = timeline && timeline.range !== "all" ? timeline.x[0] : -Infinity;
-  return state.model.topics
-    .filter((topic) => topic.since_version > 1 && (topic.since_time ?? Infinity) >= start)
-    .sort((a, b) => b.since_version - a.since_version);
+  const { timeline, model } = state;
+  const first = Math.min(...model.topics.map((topic) => topic.since_version));
+  const start = timeline && timeline.range !== "all" ? timeline.span[0] : -Infinity;
+  return model.topics
+    .filter((topic) => topic.since_version > first && (topic.since_time ?? Infinity) >= start)
+    .sort((a, b) => b.since_version - a.since_version)
+    .slice(0, N_NEW);
 }
 
 /** The topics whose name or words hold every searched word, or whose number it is. */
