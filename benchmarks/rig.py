@@ -41,23 +41,23 @@ def daemon_on(kafka, topic, redis_server, n_topics, **redis_settings):
 def multiply(articles, times):
     """Follow each article with `times - 1` others that the daemon will not take for repeats.
 
-    Each joins half of the article to half of another with the same label, so lengths and
-    subjects stay as they were. The vocabulary does not grow as that of real text would.
+    Each joins a quarter of the article to quarters of three others with the same label, so
+    lengths and subjects stay much as they were. The vocabulary does not grow as real text's would.
     """
     rng, by_label = random.Random(0), defaultdict(list)
     for article in articles:
         by_label[tuple(article["labels"][:1])].append(article)
 
-    def half(article):
-        words = article["body"].split()
-        start = rng.randrange(len(words) + 1)
-        return (words[start:] + words[:start])[: len(words) // 2]
+    def quarter(article):
+        text = f" {article['body']} " * 2
+        start = text.index(" ", rng.randrange(len(text) // 2))
+        return text[start : text.index(" ", start + len(text) // 8)]
 
     for article in articles:
         yield article
         for copy in range(1, times):
-            other = rng.choice(by_label[tuple(article["labels"][:1])])
-            body = " ".join(half(article) + half(other))
+            others = rng.choices(by_label[tuple(article["labels"][:1])], k=3)
+            body = "".join(map(quarter, [article, *others]))
             yield article | {"id": f"{article['id']}+{copy}", "body": body}
 
 
