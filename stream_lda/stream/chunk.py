@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kafka.consumer.fetcher import ConsumerRecord
+from xxhash import xxh3_64_hexdigest
 
 from stream_lda.articles import Article, Decoder
 from stream_lda.errors import BadArticle
@@ -28,7 +29,7 @@ class Chunk:
     """All that one partition holds from offset `start` up to `end`. Nobody changes a chunk.
 
     Offsets have gaps, so a chunk may cover many and hold nothing. Each article has its row in
-    `places`, `digests` and `bags`, and has given up its body, which those replace.
+    `places` and `bags`, and has been through `tokenize`.
     """
 
     partition: int
@@ -54,6 +55,14 @@ class Chunk:
         )
 
 
+def tokenize(articles: Sequence[Article], tokenizer: Tokenizer) -> Bags:
+    """Their words. Each body then gives way to its hash, which is enough to tell an edit."""
+    bags = tokenizer.bags([article.document for article in articles])
+    for article in articles:
+        article.body = xxh3_64_hexdigest(article.body.encode())
+    return bags
+
+
 class Parser(NamedTuple):
     """For one thread."""
 
@@ -73,6 +82,6 @@ class Parser(NamedTuple):
                 rejects.append(Reject(record, error.reason, str(error)))
             else:
                 places.append((partition, record.offset, stamp))
-        bags = self.tokenizer.bags([article.document for article in articles])
+        bags = tokenize(articles, self.tokenizer)
         bad_dates = self.decoder.bad_dates - bad_dates
         return Chunk(partition, start, end, articles, places, bags, rejects, bad_dates)

@@ -144,7 +144,9 @@ def _open(
             client.close()
         if isinstance(error, KafkaConfigurationError | ValueError):
             raise SettingsError(f"invalid Kafka settings: {error}") from None
-        cause = complaints.last or error
+        cause = str(complaints.first or error)
+        if "disconnected" in cause:
+            cause += ". A broker hangs up on a wrong security_protocol, user name or password"
         raise Unavailable(f"cannot connect to Kafka at {settings.brokers}: {cause}") from None
     finally:
         logging.getLogger("kafka.net").removeHandler(complaints)
@@ -152,10 +154,10 @@ def _open(
 
 class _Complaints(logging.Handler):
     """Why a bootstrap failed. Its error says only that it timed out, whether the cause was a
-    closed port, a certificate or a password; the cause is in the log."""
+    closed port or a certificate; the cause is in the log."""
 
-    last: BaseException | None = None
+    first: BaseException | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Bootstrap connection") and record.args:
-            self.last = next((a for a in record.args if isinstance(a, BaseException)), None)
+        if str(record.msg).startswith("Bootstrap connection") and not self.first:
+            self.first = next((a for a in record.args or () if isinstance(a, Exception)), None)

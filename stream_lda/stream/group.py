@@ -81,7 +81,7 @@ class GroupReader(Reader):
             self._poll(round(seconds * 1000))
 
     def commit(self, offsets: Offsets, signature: Signature, wait: bool = False) -> None:
-        """Unless they are committed already. A failure costs a replay at most, and is not raised."""
+        """Does nothing twice. A failure costs a replay at most, and is not raised."""
         if not offsets or offsets == self._committed:
             return
 

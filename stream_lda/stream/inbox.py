@@ -63,7 +63,7 @@ def _size(chunk: Chunk) -> int:
     """Roughly, in bytes."""
     size = 1500 + chunk.bags.keys.nbytes + chunk.bags.counts.nbytes
     for article in chunk.articles:
-        size += 500 + len(article.title)
+        size += 600 + len(article.title) + 100 * len(article.tokens or ())
         if article.fields:
             size += 200 + sum(map(len, article.fields.values()))
     return size + sum(500 + len(reject.record.value or b"") for reject in chunk.rejects)

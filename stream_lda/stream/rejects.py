@@ -99,25 +99,27 @@ class DeadLetters:
     def _send(self, rejects: Sequence[Reject], whole: bool) -> list[Reject]:
         """Returns those that are too large for the topic."""
         producer = self._producer = self._producer or open_producer(
-            self._settings, max_block_ms=SEND_MS, max_request_size=100 << 20, batch_size=0
+            self._settings,
+            max_block_ms=SEND_MS,
+            max_request_size=100 << 20,
+            # So that a record which is too large fails alone, and the producer goes on.
+            batch_size=0,
+            enable_idempotence=False,
         )
         sent = []
         for reject in rejects:
-            record, headers = reject.record, self._headers(reject)
-            original = {"key": record.key, "value": record.value} if whole else {"value": b""}
-            headers = [*record.headers, *headers] if whole else headers
-            # kafka-python reads a header without a value, and will not write one.
-            headers = [(name, value or b"") for name, value in headers]
-            if original["value"] is None and original["key"] is None:
-                original["value"] = b""
-            sent.append(
-                producer.send(self._settings.dead_letter_topic, headers=headers, **original)
-            )
+            record = reject.record if whole else reject.record._replace(value=b"", headers=[])
+            # kafka-python writes no null header, and no record whose key and value are both null.
+            headers = [(name, data or b"") for name, data in record.headers] + self._headers(reject)
+            key, value = record.key, b"" if record.key is record.value is None else record.value
+            sent.append(producer.send(self._settings.dead_letter_topic, value, key, headers))
         refused = []
         for reject, future in zip(rejects, sent, strict=True):
             try:
                 future.get(SEND_MS / 1000)
             except (MessageSizeTooLargeError, RecordListTooLargeError):
+                if not whole:
+                    raise
                 refused.append(reject)
         return refused
 

@@ -8,7 +8,7 @@ from stream_lda.articles import Article, Decoder
 from stream_lda.model import TopicModel
 from stream_lda.settings import Settings
 from stream_lda.store.publisher import Batch
-from stream_lda.stream.chunk import Parser
+from stream_lda.stream.chunk import Parser, tokenize
 from stream_lda.stream.reader import Reader
 from stream_lda.stream.rejects import RejectGuard
 from stream_lda.stream.scorer import score
@@ -38,5 +38,5 @@ def from_kafka(
 def from_articles(model: TopicModel, articles: Iterable[Article]) -> Iterator[Batch]:
     remaining = iter(articles)
     while batch := list(islice(remaining, BATCH_ARTICLES)):
-        bags = model.tokenizer.bags([article.document for article in batch])
+        bags = tokenize(batch, model.tokenizer)
         yield Batch(batch, model.score(bags), fingerprints(bags))

@@ -95,11 +95,11 @@ def test_a_client_certificate(broker, certificate):
     [
         ("127.0.0.1", {"ssl_cafile": None}, "certificate verify failed"),
         ("localhost", {}, "Hostname mismatch"),
-        ("127.0.0.1", {"sasl_plain_password": "not-" + SECRET}, "Authentication"),
+        ("127.0.0.1", {"sasl_plain_password": "not-" + SECRET}, "password"),
         (
             "127.0.0.1",
             {"sasl_plain_password": "not-" + SECRET, "sasl_mechanism": "SCRAM-SHA-256"},
-            "Authentication",
+            "password",
         ),
     ],
 )
@@ -109,7 +109,7 @@ def test_a_refused_connection_names_its_cause_and_no_secret(
     address = broker.addresses["SASL_SSL"].replace("127.0.0.1", host)
     settings = KafkaSettings(brokers=address, client=sasl(certificate, **changes))
     with pytest.raises(Unavailable, match=cause) as raised:
-        open_admin(settings, bootstrap_timeout_ms=2500)
+        open_admin(settings, bootstrap_timeout_ms=1500)
     assert SECRET not in str(raised.value) + repr(settings) + settings.model_dump_json()
 
 
