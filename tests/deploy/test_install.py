@@ -1,15 +1,20 @@
 """Installed outside the checkout, from a wheel or a git URL, it trains, infers and runs."""
 
+import ast
 import json
 import shutil
 import site
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import stream_lda
 from stream_lda.client import TopicStore
@@ -101,3 +106,26 @@ def test_an_installed_copy_trains_infers_and_runs(build, source, tmp_path, kafka
     with daemon, TopicStore(redis_url) as store:
         stored = wait_until(lambda: store.article(articles[0]["id"]))
     assert stored.vector == pytest.approx(inferred[0]["vector"], abs=1e-3)
+
+
+def test_every_import_is_a_declared_dependency(pytestconfig):
+    """The installed copies above borrow every package from here, and would miss none."""
+    project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    wanted = [project["dependencies"], *(extras[e] for e in extras.keys() - {"dev", "benchmarks"})]
+    declared = {canonicalize_name(Requirement(line).name) for lines in wanted for line in lines}
+    modules = set()
+    for file in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                modules.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                modules.add(node.module)
+    owners = packages_distributions()
+    imported = {module.split(".")[0] for module in modules} - {
+        *sys.stdlib_module_names,
+        "stream_lda",
+    }
+    assert "numpy" in imported
+    undeclared = [m for m in imported if not declared & set(map(canonicalize_name, owners[m]))]
+    assert undeclared == []
