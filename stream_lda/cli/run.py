@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import logging
 import os
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from stream_lda.settings import Settings
 
 log = logging.getLogger(__name__)
+
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def time_option(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -52,6 +55,7 @@ def run(settings: Settings, start_at: float | None, new_topic: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))
 
+    _share_one_heap()
     gc.disable()  # importing makes a great many objects, and no garbage
     from stream_lda.stream.daemon import Daemon
     from stream_lda.stream.learner import Start
@@ -73,6 +77,12 @@ def run(settings: Settings, start_at: float | None, new_topic: bool) -> None:
     # A normal exit would wait for threads that a silent Kafka or Redis may still be holding.
     logging.shutdown()
     os._exit(status)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, where what one frees is of no use to the others."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def _favour_latency() -> None:

@@ -24,6 +24,7 @@ CONSUMER = {
     "isolation_level": "read_committed",
     "session_timeout_ms": 10_000,  # how long a dead scorer's partitions go unread
     "heartbeat_interval_ms": 2000,
+    "fetch_max_wait_ms": 1000,  # a record ends the wait at once, so this only paces idling
     "fetch_max_bytes": 4 << 20,
     # A poll takes all that was fetched. What it left would keep its partition out of the next
     # fetch, which would then wait on the quiet ones.

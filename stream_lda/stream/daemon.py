@@ -133,9 +133,11 @@ class Daemon:
 
     def _watch_topic(self) -> float:
         before = self._topic.extent.ends
-        if self._topic.look().ends != before:
-            self.metrics.last_record_timestamp.set_to_current_time()
-        return watch_interval(self._shared.for_scoring is not None)
+        interval = watch_interval(self._shared.for_scoring is not None)
+        if self._topic.look().ends == before:
+            return 2 * interval
+        self.metrics.last_record_timestamp.set_to_current_time()
+        return interval
 
     def _is_up(self, service: str) -> bool:
         heard = self._shared.heard if service == "redis" else bool(self._topic.extent.ends)

@@ -236,8 +236,8 @@ class Leadership:
             self._commit(model)
 
     def _commit(self, model: TopicModel) -> None:
+        data = model.to_bytes()
         frozen = model.copy()
-        data = frozen.to_bytes()
         try:
             self._head = self._shared.commit(frozen, data, self.lease, self._head)
         except (Conflict, Unavailable):

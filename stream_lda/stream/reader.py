@@ -17,7 +17,7 @@ from stream_lda.stream.topic import KafkaTopic, Offsets
 
 log = logging.getLogger(__name__)
 
-POLL_MS = 500
+POLL_MS = 1000
 
 
 class TopicChanged(StreamLDAError):

@@ -71,7 +71,7 @@ class Scorer:
         return sum(max(0, ends.get(p, 0) - stored.get(p, 0)) for p in self._reader.assigned)
 
     def step(self) -> float:
-        """Score what arrives within half a second. Returns the seconds to rest."""
+        """Score what arrives within a second. Returns the seconds to rest."""
         if not (self._shared.heard and self._reader.topic.extent.ends):
             return 0.1  # a scorer that cannot reach Redis must not take others' partitions
         if not self._reader.joined:

@@ -40,7 +40,11 @@ class Newsroom(contextlib.ExitStack):
                 "brokers": kafka.address,
                 "topic": self.topic,
                 "group": self.topic,
-                "client": {"heartbeat_interval_ms": 300, **kafka.client_options},
+                "client": {
+                    "heartbeat_interval_ms": 300,
+                    "fetch_max_wait_ms": 100,
+                    **kafka.client_options,
+                },
             },
             "redis": {"url": redis_url},
             "model": {"n_topics": N_TOPICS, "max_words": 3000, "max_wait_seconds": 0.3},
