@@ -1,7 +1,7 @@
 """`stream-lda demo`."""
 
-import contextlib
 import signal
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,7 +36,7 @@ def demo(files: tuple[Path, ...], newsgroups: bool, settings: "Settings") -> Non
     from stream_lda.demo.show import run_demo
     from stream_lda.demo.sources import newsgroup_posts, synthetic_articles
 
-    with contextlib.suppress(KeyboardInterrupt):
+    try:
         if files:
             with reading(files, settings, progress=False) as found:
                 run_demo(found.reader.articles(files), settings, "your articles", say)
@@ -44,6 +44,9 @@ def demo(files: tuple[Path, ...], newsgroups: bool, settings: "Settings") -> Non
             run_demo(newsgroup_posts(), settings, "20 Newsgroups", say)
         else:
             run_demo(synthetic_articles(), settings, "a synthetic newswire", say, BREAKING)
+    except KeyboardInterrupt:
+        if not sys.stdout.isatty():  # on a terminal, Ctrl-C is the way out
+            raise
 
 
 def _interrupt_once(*_: object) -> None:

@@ -73,8 +73,11 @@ class Deployment:
                 raise StreamLDAError(f"the broker dropped {skipped:.0f} records too early")
             waiting = metrics["articles_lacking"] and not metrics["model_version"]
             if metrics.get("consumer_lag:learner") == 0:
-                commits = {p: commit.offset for p, commit in self.topic.commits().items()}
-                if ends.items() <= commits.items() or (waiting and not scored):
+                if waiting and not scored:
+                    return
+                # A new broker cannot be asked about a group before someone has joined one.
+                commits = self.topic.commits() if metrics["articles_published_total"] else {}
+                if all(p in commits and commits[p].offset == end for p, end in ends.items()):
                     return
             if not waiting:
                 patience = time.monotonic() + PATIENCE_SECONDS

@@ -14,7 +14,6 @@ from stream_lda.settings import ModelSettings, Settings
 BACKLOG = 1000
 SLOW_WAVES = 20
 SLOW_WAVE_ARTICLES = 250
-SLOW_WAVE_SECONDS = 1.0
 FAST_WAVE_ARTICLES = 4096
 
 
@@ -38,8 +37,9 @@ def run_demo(
         deployment.daemon.start()
         say(f"The daemon is running. Its dashboard is at {deployment.daemon.url}")
         with Screen(deployment, source, story) as screen:
+            pause = 1.0 if screen.is_terminal else 0.5
             for number, wave in enumerate(feed):
-                due = time.monotonic() + (SLOW_WAVE_SECONDS if number < SLOW_WAVES else 0)
+                due = time.monotonic() + (pause if number < SLOW_WAVES else 0)
                 deployment.wait_until_read(screen.refresh)
                 time.sleep(max(0, due - time.monotonic()))
                 deployment.send(wave)
