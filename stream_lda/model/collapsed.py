@@ -68,7 +68,7 @@ class CollapsedLDA:
     def mixes(self, counts: Counts, n_jobs: int = 1) -> Array:
         """Each article's words per topic. Depends on no other article, and changes nothing."""
         alpha = self.alpha
-        used, _ = infer(self.table.view(), counts, alpha, SWEEPS, n_jobs)
+        used, _ = infer(self.table.view(bool(K.sv)), counts, alpha * K.sa, K.ssw, n_jobs)
         mixes: Array = used[:, : len(alpha)] + (K.vp * alpha + 1e-12).astype(np.float32)
         return mixes
 

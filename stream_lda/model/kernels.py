@@ -9,17 +9,17 @@ takes `part` of `n_parts` of the work and writes to rows of its own, so that res
 on the number of threads. Nothing is bounds-checked.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stream_lda.model.counts import Array, Counts
 from stream_lda.model.lanes import LANES, fill, inlined, kernel, load, maximum, prefetch, store, total
 
-# Words updated side by side. One at a time, the processor would wait on each result.
-GROUP = 4
+GROUP = 4  # words that `_sweep` updates side by side
 # The words of a step are dealt into this many heaps, whatever the number of threads.
 HEAPS = 16
+_ONE = np.float32(1)
 _AHEAD = 6  # rows requested from memory before they are needed
 
 
@@ -53,10 +53,10 @@ def _request(weights: Array, word: int) -> None:
         prefetch(weights, word, k)
 
 
-@inlined
+@kernel
 def _aligned(rows: int, width: int) -> Array:
     """Scratch rows that start on a cache line: a load across two lines costs double."""
-    memory = np.empty((rows * width + LANES), np.float32)
+    memory = np.zeros(rows * width + LANES, np.float32)
     skip = (LANES - memory.ctypes.data // 4 % LANES) % LANES
     return memory[int(skip) : int(skip) + rows * width].reshape(rows, width)
 
@@ -93,6 +93,49 @@ def top_words(topics: Topics, n_words: int, n: int) -> Array:
     return top
 
 
+@inlined
+def _reshare(
+    word_topic: Array, shares: Array, j: int, k: int, mix: Any, alpha: Any, own: Any
+) -> tuple[Any, Any]:
+    """Word `j`'s shares in one run of topics, unnormalised: the old ones, and the new."""
+    old = load(shares, j, k)
+    new = load(word_topic, j, k) * maximum(mix - own * old, alpha)
+    store(shares, j, k, new)
+    return old, new
+
+
+@inlined
+def _sweep(word_topic: Array, shares: Array, mix: Array, entries: Array, length: int) -> None:
+    """Update every word once, four side by side: one alone would wait on each of its results.
+
+    `mix` has the article's counts plus alpha, then alpha. `entries` has each word's count, the
+    part of it that is one occurrence, and the factor that normalises its `shares`.
+    """
+    counts, single, scale = entries[0], entries[1], entries[2]
+    for a in range(0, length, 4):
+        b, c, d = a + 1, a + 2, a + 3
+        own_a, held_a = fill(single[a] * scale[a]), fill(counts[a] * scale[a])
+        own_b, held_b = fill(single[b] * scale[b]), fill(counts[b] * scale[b])
+        own_c, held_c = fill(single[c] * scale[c]), fill(counts[c] * scale[c])
+        own_d, held_d = fill(single[d] * scale[d]), fill(counts[d] * scale[d])
+        sum_a = sum_b = sum_c = sum_d = fill(0)
+        for k in range(0, mix.shape[1], LANES):
+            now, alpha = load(mix, 0, k), load(mix, 1, k)
+            old_a, new_a = _reshare(word_topic, shares, a, k, now, alpha, own_a)
+            old_b, new_b = _reshare(word_topic, shares, b, k, now, alpha, own_b)
+            old_c, new_c = _reshare(word_topic, shares, c, k, now, alpha, own_c)
+            old_d, new_d = _reshare(word_topic, shares, d, k, now, alpha, own_d)
+            sum_a, sum_b, sum_c, sum_d = sum_a + new_a, sum_b + new_b, sum_c + new_c, sum_d + new_d
+            store(mix, 0, k, now - held_a * old_a - held_b * old_b - held_c * old_c - held_d * old_d)
+        scale[a], scale[b] = _ONE / total(sum_a), _ONE / total(sum_b)
+        scale[c], scale[d] = _ONE / total(sum_c), _ONE / total(sum_d)
+        held_a, held_b = fill(counts[a] * scale[a]), fill(counts[b] * scale[b])
+        held_c, held_d = fill(counts[c] * scale[c]), fill(counts[d] * scale[d])
+        for k in range(0, mix.shape[1], LANES):
+            left = load(mix, 0, k) + held_a * load(shares, a, k) + held_b * load(shares, b, k)
+            store(mix, 0, k, left + held_c * load(shares, c, k) + held_d * load(shares, d, k))
+
+
 @kernel
 def infer(
     topics: Topics, counts: Counts, alpha: Array, sweeps: int,
@@ -103,43 +146,27 @@ def infer(
     indptr, words, values = counts
     width, longest = used.shape[1], 0
     for article in range(part, len(used), n_parts):
-        longest = max(longest, indptr[article + 1] - indptr[article])
-    word_topic, shares = _aligned(longest, width), _aligned(longest, width)
-    fresh, mine = _aligned(GROUP, width), _aligned(2, width)
-    zero = fill(0)
-    for k in range(0, width, LANES):
-        store(mine, 1, k, load(alpha, 0, k))
+        longest = max(longest, indptr[article + 1] - indptr[article] + GROUP)
+    word_topic, shares, mix = _aligned(longest, width), _aligned(longest, width), _aligned(2, width)
+    entries = np.empty((3, longest), np.float32)
 
     for article in range(part, len(used), n_parts):
         first, length = indptr[article], indptr[article + 1] - indptr[article]
-        for j in range(length):
+        # The last group is filled up with copies of the last word that count for nothing.
+        for j in range(-(-length // GROUP) * GROUP):
             _request(topics.weights, words[min(first + j + _AHEAD, len(words) - 1)])
-            _probabilities(topics, words[first + j], word_topic, j)
+            _probabilities(topics, words[first + min(j, length - 1)], word_topic, j)
+            count = values[first + j] if j < length else np.float32(0)
+            entries[0, j], entries[1, j], entries[2, j] = count, min(count, _ONE), 0
         for k in range(0, width, LANES):
-            store(mine, 0, k, zero)
-
-        for sweep in range(sweeps):
-            for start in range(0, length, GROUP):
-                stop = min(start + GROUP, length)
-                for j in range(start, stop):
-                    own, norm = fill(min(values[first + j], np.float32(1))), zero
-                    for k in range(0, width, LANES):
-                        old = load(shares, j, k) if sweep else zero
-                        others = maximum(load(mine, 0, k) - own * old, zero)
-                        share = load(word_topic, j, k) * (others + load(mine, 1, k))
-                        store(fresh, j - start, k, share)
-                        norm = norm + share
-                    norms[first + j] = total(norm)
-                for j in range(start, stop):
-                    count, scale = fill(values[first + j]), fill(np.float32(1) / norms[first + j])
-                    for k in range(0, width, LANES):
-                        old = load(shares, j, k) if sweep else zero
-                        share = load(fresh, j - start, k) * scale
-                        store(shares, j, k, share)
-                        store(mine, 0, k, load(mine, 0, k) + count * (share - old))
-
+            store(mix, 0, k, load(alpha, 0, k))
+            store(mix, 1, k, load(alpha, 0, k))
+        for _ in range(sweeps):
+            _sweep(word_topic, shares, mix, entries, length)
+        for j in range(length):
+            norms[first + j] = _ONE / entries[2, j]
         for k in range(0, width, LANES):
-            store(used, article, k, maximum(load(mine, 0, k), zero))
+            store(used, article, k, maximum(load(mix, 0, k) - load(mix, 1, k), fill(0)))
 
 
 class ByWord(NamedTuple):

@@ -32,7 +32,7 @@ def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Part of a kernel's inner loop, where a call would cost as much as the work."""
-    return cast(Callable[_P, _R], numba.njit(forceinline=True, error_model="numpy")(function))
+    return cast(Callable[_P, _R], numba.njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
 
 
 def aligned_zeros(rows: int, width: int) -> NDArray[np.float32]:

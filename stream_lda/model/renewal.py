@@ -42,19 +42,25 @@ class Renewal:
     ) -> list[int]:
         """Start topics for the new subjects of the recent articles. Returns their slots."""
         subjects = find_subjects(state, recent, usual) if self.allowance >= 1 else []
-        young = state.seen < K.ya
-        subjects = [subject for subject in subjects if subject.articles >= (K.ydocs if young else K.odocs)]
+        least = K.mg * state.pace.sum()
+        subjects = [
+            subject
+            for subject in subjects
+            if subject.articles >= K.odocs and subject.home < K.home and subject.gain > max(least, K.pw * subject.counts.sum())
+        ]
         if not subjects:
             return []
         costs, replaced = slot_costs(state, protected), []
         finite = costs[np.isfinite(costs)]
         dispensable = 0.5 * finite.mean() if len(finite) else 0
         for subject, slot in zip(subjects, np.argsort(costs, kind="stable").tolist(), strict=False):
-            if K.dbg: print(state.seen, f"{subject.gain:.2f} {subject.articles:.0f} cost {costs[slot]:.2f} {dispensable:.2f}", [K.vocab[w] for w in subject.words[np.argsort(-subject.counts)[:7]]])
-            worthwhile = subject.gain > (K.young if young else K.margin) * costs[slot] and costs[slot] < dispensable
+            if K.dbg: print(state.seen, f"{subject.gain:.2f} {subject.articles:.0f} home={subject.home:.2f} pw={subject.gain/subject.counts.sum():.2f} cost {costs[slot]:.2f} {dispensable:.2f}", [K.vocab[w] for w in subject.words[np.argsort(-subject.counts)[:7]]])
+            worthwhile = subject.gain > K.margin * costs[slot] and costs[slot] < dispensable
             if not worthwhile or self.allowance < 1:
                 break
-            state.replace(slot, subject.words, subject.counts * K.bmass, subject.presence)
+            f = state.table.frequency
+            c = np.maximum(subject.counts - K.ex * subject.counts.sum() * f[subject.words] / f.sum(), 0)
+            state.replace(slot, subject.words, c * K.bmass, subject.presence)
             self.allowance -= 1
             replaced.append(slot)
         return replaced

@@ -25,6 +25,7 @@ class Subject(NamedTuple):
     gain: float  # in log likelihood, likewise
     articles: float  # how many articles share the gain
     presence: float  # the share of recent articles that would use it
+    home: float
 
 
 def find_subjects(state: CollapsedLDA, recent: Counts, usual: Array) -> list[Subject]:
@@ -55,16 +56,21 @@ def _starts(holds: Array) -> Array:
 
 
 def _grow(state: CollapsedLDA, counts: Counts, starts: Array, n_recent: int) -> list[Subject]:
-    view = state.table.view()
-    predicted = predict(view, state.alpha, counts, counts)
+    view, original = state.table.view(), counts
+    # A word that the model has not met is as likely as one it has met once.
+    once = 1 / (min(state.seen, K.mem) * state.pace.sum() + 1)
+    predicted = predict(view, state.alpha, counts, counts) + np.float32(once)
     words, columns = np.unique(counts.words, return_inverse=True)
     counts = counts._replace(words=columns.astype(np.int32))
-    background = counts.tally(len(words))[:, 1] / counts.values.sum()
     weights = starts * np.float32(0.3)
-    candidates, ratios = _mix_in(counts, predicted, background, weights, K.rounds, K.beta)
+    # Long articles count for no more than ordinary ones, or a few of them would make a subject.
+    shrink = np.minimum(1, K.lcap * state.pace.sum() / counts.sums()).astype(np.float32)
+    counts = counts._replace(values=counts.values * np.repeat(shrink, np.diff(counts.indptr)))
+    candidates, ratios = _mix_in(counts, predicted, len(words), weights, K.rounds, K.beta * state.pace.sum(), K.sparse)
     gains = counts._replace(words=np.arange(len(ratios))).matrix(len(ratios)) @ np.log(ratios)
     gains = np.maximum(gains - 1, 0)  # an article's own weight for the candidate is worth a nat
 
+    mixes = state.mixes(original); mixes /= mixes.sum(1, keepdims=True)
     subjects, taken = [], np.zeros(counts.n_articles, bool)
     for lane in np.argsort(-gains.sum(axis=0), kind="stable"):
         gain = gains[:, lane].astype(float)
@@ -78,6 +84,7 @@ def _grow(state: CollapsedLDA, counts: Counts, starts: Array, n_recent: int) -> 
                     gain.sum() / n_recent,
                     np.sqrt(gain).sum() ** 2 / gain.sum(),
                     members.sum() / n_recent,
+ float((gain @ mixes).max() / gain.sum()),
                 )
             )
     return subjects
@@ -85,14 +92,14 @@ def _grow(state: CollapsedLDA, counts: Counts, starts: Array, n_recent: int) -> 
 
 @kernel
 def _mix_in(
-    counts: Counts, predicted: Array, background: Array, weights: Array, rounds: int, smoothing: float
+    counts: Counts, predicted: Array, n_words: int, weights: Array, rounds: int, smoothing: float, least: float
 ) -> tuple[Array, Array]:
     """EM for one candidate in each lane, updating each article's `weights` for them.
 
     Returns the candidates' word counts, and by what factor each raises each entry's probability.
     """
     indptr, words, values = counts
-    candidates = np.zeros((len(background), LANES), np.float32)
+    candidates = np.zeros((n_words, LANES), np.float32)
     claimed = np.empty((len(words), LANES), np.float32)  # the part of an entry that each explains
     ratios = np.empty((len(words), LANES), np.float32)
     zero, one, size = fill(0), fill(1), fill(0)
@@ -112,9 +119,9 @@ def _mix_in(
             for j in range(first, stop):
                 others = maximum(load(candidates, words[j], 0) - load(claimed, j, 0), zero)
                 store(candidates, words[j], 0, others)
-                probability = (others + fill(smoothing * background[words[j]])) * scale
+                probability = (others + fill(smoothing * predicted[j])) * scale
                 store(ratios, j, 0, probability * fill(1 / predicted[j]))
-            weight = maximum(load(weights, article, 0), fill(0.05))
+            weight = maximum(load(weights, article, 0), fill(2 * least))
             for _ in range(3):
                 rest, explained = maximum(one - weight, fill(1e-4)), zero
                 for j in range(first, stop):
@@ -122,9 +129,13 @@ def _mix_in(
                     store(claimed, j, 0, fill(values[j]) * own / (rest + own))
                     explained = explained + load(claimed, j, 0)
                 weight = explained / fill(length + 1)
+            # An article in which the candidate is a mere trace adds nothing to it.
+            member = one - maximum(one - maximum(weight * fill(1 / least) - one, zero), zero)
+            weight = weight * member
             store(weights, article, 0, weight)
-            size = size + explained
+            size = size + explained * member
             for j in range(first, stop):
+                store(claimed, j, 0, load(claimed, j, 0) * member)
                 store(candidates, words[j], 0, load(candidates, words[j], 0) + load(claimed, j, 0))
                 store(ratios, j, 0, maximum(one - weight, fill(1e-4)) + weight * load(ratios, j, 0))
     return candidates, ratios

@@ -84,7 +84,7 @@ class TopicTable:
         spread, mean = np.zeros(len(self.weights), np.float32), self.totals.mean() + _SMALLEST
         if self.prior is None:
             np.power(self.frequency[: self.n_words], K.power, out=spread[: self.n_words]) if K.power != .5 else np.sqrt(self.frequency[: self.n_words], out=spread[: self.n_words])
-            common = (K.leta if learning else K.oeta) * mean
+            common = (K.leta if learning else K.oeta) * mean * min((1 / mean) ** K.ep, 3)
         else:
             spread[: self.n_words] = 1
             common = 0.0 if isinstance(self.prior, np.ndarray) else self.prior * self.n_words
