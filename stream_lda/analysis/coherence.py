@@ -29,9 +29,9 @@ def uci(texts: Texts, topics: Topics) -> Figures:
     return _mean_of_pairs(np.log((joint + EPSILON) / (alone[:, :, None] * alone[:, None, :])))
 
 
-def npmi(texts: Texts, topics: Topics, window: int = 10) -> Figures:
+def npmi(texts: Texts, topics: Topics) -> Figures:
     """The same, normalised: -1 for words that never meet, 1 for words that are never apart."""
-    return _mean_of_pairs(quality.npmi(texts.together(topics, window)))
+    return _mean_of_pairs(quality.npmi(texts.together(topics, 10)))
 
 
 def c_v(texts: Texts, topics: Topics) -> Figures:
@@ -39,8 +39,9 @@ def c_v(texts: Texts, topics: Topics) -> Figures:
     words = quality.npmi(texts.together(topics, 110))
     whole = words.sum(axis=1, keepdims=True)
     lengths = np.linalg.norm(words, axis=2) * np.linalg.norm(whole, axis=2)
-    cosines: Figures = (words * whole).sum(axis=2) / np.maximum(lengths, EPSILON)
-    return cosines.mean(axis=1)
+    cosines = (words * whole).sum(axis=2) / np.maximum(lengths, EPSILON)
+    means: Figures = cosines.mean(axis=1)
+    return means
 
 
 MEASURES = {"umass": umass, "uci": uci, "npmi": npmi, "c_v": c_v}

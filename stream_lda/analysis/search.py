@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -43,7 +43,7 @@ class Search:
     def trials(self) -> list[Trial]:
         return list(self._record.trials)
 
-    def run(self, n_trials: int, n_jobs: int) -> Iterator[Trial]:
+    def run(self, n_trials: int, n_jobs: int) -> Generator[Trial]:
         """Yield each trial that is not yet in the record, once it is.
 
         The last fifth or so, in three rounds, vary only the topic count.

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from stream_lda.model.lanes import kernel
 
 WHOLE_ARTICLE = 2**31
 
@@ -37,8 +38,8 @@ class Texts:
         top = np.array([[self._numbers.get(word, unknown) for word in words] for words in topics])
         slots = np.argsort(top, axis=None)
         first_slot = np.searchsorted(top.ravel()[slots], np.arange(unknown + 1))
-        articles = (np.asarray(column) for column in (self._words, self._ends, self._ordered))
-        counts, windows = _count(*articles, window, top, slots, first_slot)
+        words, ends, ordered = map(np.asarray, (self._words, self._ends, self._ordered))
+        counts, windows = _count(words, ends, ordered, window, top, slots, first_slot)
         rank = np.arange(top.shape[1])
         alone = np.maximum(counts[:, rank, rank], 1)
         counts = counts + counts.transpose(0, 2, 1)
@@ -47,7 +48,7 @@ class Texts:
         return shares
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count(
     words: NDArray[np.int32],
     ends: NDArray[np.int64],

@@ -16,10 +16,11 @@ def print_table(
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=None, pad_edge=False)
+    table = Table(box=None, pad_edge=False, collapse_padding=True)
     for title in titles:
-        is_text = title in text_columns
-        table.add_column(title, justify="left" if is_text else "right", no_wrap=not is_text)
+        table.add_column(
+            title, justify="left" if title in text_columns else "right", overflow="fold"
+        )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     # In a pipe, a row to a line.

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -103,8 +104,6 @@ def _check_output(output: Path) -> None:
 
 
 def _run(search: "Search", n_trials: int, n_jobs: int) -> None:
-    from contextlib import closing
-
     from rich.console import Console
     from rich.progress import Progress
 
@@ -132,22 +131,20 @@ def _picked(trials: list["Trial"], number: int) -> "Trial":
 
 
 def _print(trials: list["Trial"], chosen: "Trial") -> None:
+    """The best trials for their topic counts, and the few that have a name."""
     from stream_lda.analysis.trials import frontier
 
-    best = frontier(trials)
-    shown = [t for t in trials if t in best or t is chosen or t.kind in ("default", "current")]
-    rows = []
-    for trial in sorted(shown, key=lambda trial: (trial.n_topics, trial.entropy)):
-        n_topics, *others = (
-            f"{v:g}" if isinstance(v, float) else str(v) for v in trial.parameters.values()
-        )
-        figures = f"{trial.perplexity:,.1f}", f"{trial.coherence:.3f}", f"{trial.seconds:.1f}"
-        marks = ["chosen"] * (trial is chosen) + [trial.kind] * (
-            trial.kind in ("default", "current")
-        )
-        rows.append([str(trial.number), n_topics, *figures, *others, ", ".join(marks)])
-    titles = "Trial Topics Perplexity NPMI Seconds Alpha Eta Decay Offset Batch Note"
-    print_table(titles.split(), rows, text_columns=["Note"])
+    names: dict[int, str] = {t.number: t.kind for t in trials if t.kind in ("default", "current")}
+    names[chosen.number] = "chosen"
+    best, rows = frontier(trials), []
+    for trial in sorted(trials, key=lambda trial: (trial.n_topics, trial.entropy)):
+        if trial in best or trial.number in names:
+            n_topics, *others = (str(v).removesuffix(".0") for v in trial.parameters.values())
+            figures = f"{trial.perplexity:,.1f}", f"{trial.coherence:.3f}", f"{trial.seconds:.1f}"
+            title = f"{trial.number} {names.get(trial.number, '')}"
+            rows.append([title, n_topics, *figures, *others])
+    titles = ["Trial", "Topics", "Perplexity", "NPMI", "CPU s"]
+    print_table([*titles, "Alpha", "Eta", "Decay", "Offset", "Batch"], rows, text_columns=["Trial"])
 
 
 def _verdict(trials: list["Trial"], chosen: "Trial", picked: bool) -> str:
