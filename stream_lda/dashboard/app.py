@@ -14,12 +14,11 @@ from werkzeug.wrappers import Request, Response
 
 from stream_lda.dashboard import guard
 from stream_lda.dashboard.activity import Activity
-from stream_lda.dashboard.articles import Mix, headline, one_per_story
+from stream_lda.dashboard.articles import headline, mixes, one_per_story
 from stream_lda.dashboard.overview import OverviewCache
 from stream_lda.dashboard.page import dashboard_page
 from stream_lda.errors import StreamLDAError
 from stream_lda.store.errors import AccessDenied, Unavailable
-from stream_lda.store.layout import top_topics
 
 if TYPE_CHECKING:
     from wsgiref.types import StartResponse, WSGIEnvironment
@@ -59,7 +58,8 @@ class Dashboard:
     """Records throughput and lag from a thread of its own, until `close`.
 
     `model` returns a snapshot that nothing changes, or None before the first. `status` returns
-    this process's `articles_published`, `consumer_lag` and `articles_lacking`.
+    this process's `articles_published`, `consumer_lag` and `articles_lacking`, and may add
+    `kafka_up`.
     """
 
     def __init__(
@@ -116,6 +116,7 @@ class Dashboard:
                 "model_id": model.model_id if model else None,
                 "version": model.version if model else None,
                 "articles_lacking": status["articles_lacking"],
+                "kafka_up": bool(status.get("kafka_up", True)),
                 "activity": activity,
             }
         )
@@ -160,10 +161,7 @@ class Dashboard:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise http.BadRequest(f'Send {{"text": "..."}}: {error}') from None
         model = self._ready_model()
-        scores = model.score(model.tokenizer.bags([pasted.text]))
-        words = int(scores.words[0])
-        top = top_topics(scores.vectors)[0] if words else []
-        return _json(Mix(top, words, round(float(scores.coverage[0]), 4)))
+        return _json(mixes(model.score(model.tokenizer.bags([pasted.text])))[0])
 
     def _ready_model(self) -> TopicModel:
         if (model := self._model()) is None:

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from stream_lda.store.layout import top_topics
+
 if TYPE_CHECKING:
     from stream_lda.client.records import StoredArticle
+    from stream_lda.model import Scores
 
 MAX_TITLE = 300
 
@@ -28,6 +31,14 @@ class Headline(Mix):
     def __post_init__(self) -> None:
         if len(self.title) > MAX_TITLE:
             self.title = self.title[: MAX_TITLE - 1] + "…"
+
+
+def mixes(scores: Scores) -> list[Mix]:
+    """An article with no known words has no topics: its vector is only the prior."""
+    rows = zip(
+        top_topics(scores.vectors), scores.words.tolist(), scores.coverage.tolist(), strict=True
+    )
+    return [Mix(top if words else [], words, round(coverage, 4)) for top, words, coverage in rows]
 
 
 def headline(stored: StoredArticle) -> Headline:

@@ -8,14 +8,14 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 
-from stream_lda.dashboard.articles import Headline
+from stream_lda.dashboard.articles import Headline, mixes
 from stream_lda.dashboard.overview import describe
 from stream_lda.dashboard.page import Page, dashboard_page
 from stream_lda.dashboard.topic_map import TopicMap
 from stream_lda.dashboard.trends import Floats, Shares
 from stream_lda.errors import StreamLDAError
-from stream_lda.store.layout import top_topics
 from stream_lda.store.publisher import INDEX_WEIGHT
 
 if TYPE_CHECKING:
@@ -52,14 +52,18 @@ def _score(model: TopicModel, articles: Iterable[Article]) -> tuple[list[Headlin
     kept: dict[str, Scored] = {}
     stream = iter(articles)
     while batch := list(islice(stream, BATCH)):
-        vectors, words, coverage = _columns(model, batch)
-        for article, vector, top, known, share in zip(
-            batch, vectors.astype(np.float16), top_topics(vectors), words, coverage, strict=True
-        ):
-            if article.retracted or not known:
+        scores = model.score(model.tokenizer.bags([article.document for article in batch]))
+        vectors = scores.vectors.astype(np.float16)
+        for article, mix, vector in zip(batch, mixes(scores), vectors, strict=True):
+            if article.retracted or not mix.words:
                 kept.pop(article.id, None)
             else:
-                line = Headline(top, known, share, article.id, article.title, article.published_at)
+                line = Headline(
+                    **asdict(mix),
+                    id=article.id,
+                    title=article.title,
+                    published_at=article.published_at,
+                )
                 kept[article.id] = Scored(line, vector)
     if not kept:
         raise StreamLDAError(
@@ -69,11 +73,6 @@ def _score(model: TopicModel, articles: Iterable[Article]) -> tuple[list[Headlin
     headlines = [one.headline for one in kept.values()]
     times = np.array([one.published_at for one in headlines], dtype=float)
     return headlines, Shares(times, np.ones(len(kept)), np.stack([v for _, v in kept.values()]))
-
-
-def _columns(model: TopicModel, batch: list[Article]) -> tuple[Any, list[int], list[float]]:
-    scores = model.score(model.tokenizer.bags([article.document for article in batch]))
-    return scores.vectors, scores.words.tolist(), scores.coverage.tolist()
 
 
 def _selection(newest_first: list[Headline], n_topics: int) -> dict[str, Any]:

@@ -16,6 +16,7 @@ export function drawHealth() {
     counted(model.vocabulary_size, "word"),
     `${counted(model.articles_learned, "article")} learned`,
     `version ${model.version}`,
+    "convergence is drawn by articles learned",
   ];
   fill(byId("health-note"), facts?.join(" · "));
   fill(byId("gauges"), model && convergenceGauges(model.convergence), !report && activityGauges(state.status));
@@ -46,7 +47,7 @@ function convergenceGauges(history) {
     gauge({
       title: "Held-out perplexity",
       figure: ours && whole(ours),
-      meaning: ours && baseline ? `${gap} the dashed unigram baseline of ${whole(baseline)}` : "lower is better",
+      meaning: ours && baseline ? `${gap} the unigram baseline, ${whole(baseline)} (dashed)` : "lower is better",
       series: [
         { label: "Unigram", values: history.unigram_perplexity, colour: "plain", shape: "dashed" },
         { label: "Model", values: history.heldout_perplexity, colour: "accent", shape: "line" },

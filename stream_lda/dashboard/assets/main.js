@@ -70,7 +70,9 @@ async function refresh() {
   update(model && !isSame(model) ? { status, model } : { status });
   if (!status.activity) throw new Error("Redis is not answering.");
   if (status.model_id) await loadArticles();
-  showState(...(status.model_id ? ["live", "Live"] : ["waiting", "Waiting"]));
+  if (!status.kafka_up) showState("down", "No feed", "The daemon is waiting for Kafka, so no articles are arriving.");
+  else if (status.model_id) showState("live", "Live");
+  else showState("waiting", "Waiting");
 }
 
 async function poll() {

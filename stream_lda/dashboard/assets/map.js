@@ -9,6 +9,7 @@ const LINK_LABELS = { together: "Occur together", similar: "Share words" };
 const LABEL_HEIGHT = 16;
 const MAX_LINES = 200;
 const ruler = document.createElement("canvas").getContext("2d");
+const isLeader = ({ topic }) => state.leaders.includes(topic.id);
 
 export function drawMap() {
   const { clientWidth: width, clientHeight: height } = byId("atlas");
@@ -16,7 +17,6 @@ export function drawMap() {
   const circles = fitted(width, height);
   const matches = new Set(matchingTopics());
   const largestFirst = circles.toSorted((a, b) => b.r - a.r);
-  const isLeader = ({ topic }) => state.leaders.includes(topic.id);
   const named = largestFirst.filter(({ topic }) => matches.has(topic)).sort((a, b) => isLeader(b) - isLeader(a));
   fill(byId("links"), segments(LINK_LABELS, state.links, (links) => update({ links })));
   fill(
@@ -39,7 +39,7 @@ function fitted(width, height) {
     const [low, high] = [Math.min(...values), Math.max(...values)];
     return values.map((value) => margin + (size - 2 * margin) * (high > low ? (value - low) / (high - low) : 0.5));
   };
-  const [xs, ys] = [scale(0, width, width / 12), scale(1, height, 44)];
+  const [xs, ys] = [scale(0, width, Math.max(24, width / 18)), scale(1, height, 36)];
   const radius = (id) => Math.min(40, 2 + Math.sqrt((state.shares[id] * width * height) / 70));
   const circles = topics.map((topic, id) => ({ topic, x: xs[id], y: ys[id], r: radius(id) }));
   const gap = Math.min(24, Math.sqrt((width * height) / topics.length) / 4);
@@ -89,28 +89,28 @@ function node({ topic, x, y, r }, isTabStop, isMatch) {
   );
 }
 
-/** Name each circle in turn, on a side where that covers no other name or large circle. */
+/** Name each circle in turn, where that covers no other name and, leaders apart, no large circle. */
 function placeLabels(circles, width, height) {
   ruler.font = `500 12px ${getComputedStyle(document.body).fontFamily}`;
   const boxOf = ({ x, y, r }) => ({ x, y, w: 1.6 * r, h: 1.6 * r });
   const overlap = (a, b) => 2 * Math.abs(a.x - b.x) < a.w + b.w && 2 * Math.abs(a.y - b.y) < a.h + b.h;
+  const isClear = (box, others) => !others.some((other) => overlap(box, other));
   const isInside = ({ x, y, w, h }) => Math.min(x, width - x) >= w / 2 - 1 && Math.min(y, height - y) >= h / 2;
   const room = (width * height) / 10_000;
-  const taken = circles.slice(0, room).map(boxOf);
+  const large = circles.slice(0, room).map(boxOf);
   const labels = [];
   for (const { topic, x, y, r } of circles) {
     if (labels.length >= room) break;
     const text = shortName(topic);
     const w = ruler.measureText(text).width + 8;
     const centre = Math.max(w / 2, Math.min(width - w / 2, x));
-    const box = [[centre, y + r + 9], [centre, y - r - 9], [x + r + w / 2, y], [x - r - w / 2, y]]
-      .map(([x, y]) => ({ x, y, w, h: LABEL_HEIGHT }))
-      .find((one) => isInside(one) && !taken.some((other) => overlap(one, other)));
-    if (!box) continue;
-    taken.push(box);
-    labels.push(svg("text", { x: box.x, y: box.y + 4 }, text));
+    const sides = [[centre, y + r + 9], [centre, y - r - 9], [x + r + w / 2, y], [x - r - w / 2, y]]
+      .map(([x, y]) => ({ x, y, w, h: LABEL_HEIGHT, text }))
+      .filter((side) => isInside(side) && isClear(side, labels));
+    const label = sides.find((side) => isClear(side, large)) ?? (isLeader({ topic }) && sides[0]);
+    if (label) labels.push(label);
   }
-  return labels;
+  return labels.map(({ x, y, text }) => svg("text", { x, y: y + 4 }, text));
 }
 
 function shortName(topic) {

@@ -2,6 +2,9 @@
 
 import { byId } from "./dom.js";
 
+// As in app.py. The daemon hangs up on a longer upload, and a browser then shows no reply.
+const MAX_BODY_BYTES = 100_000;
+
 export const report = JSON.parse(byId("data").textContent);
 
 /** Rejects with a message for the reader. Addresses are relative, to work under any proxy's path. */
@@ -23,8 +26,11 @@ const daemon = {
   latest: (n) => api(`latest?n=${n}`),
   headlines: (topics, n) => api(`headlines?n=${n}${topics.map((id) => `&topic=${id}`).join("")}`),
   article: (id) => api(`article?${new URLSearchParams({ id })}`),
-  mix: (text) =>
-    api("mix", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ text }) }),
+  async mix(text) {
+    const body = new Blob([JSON.stringify({ text })], { type: "application/json" });
+    if (body.size > MAX_BODY_BYTES) throw new Error("This text is too long: the limit is 100,000 bytes.");
+    return api("mix", { method: "POST", body });
+  },
 };
 
 const carried = (indexes, n) => indexes.slice(0, n).map((index) => report.articles[index]);
