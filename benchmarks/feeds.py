@@ -5,7 +5,6 @@ python -m benchmarks.feeds [--quick] [--corpus NAME] [--topics N]
 
 import argparse
 import gzip
-import html
 import json
 import os
 import subprocess
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import msgspec
 
-from benchmarks import corpora
+from benchmarks import corpora, rig
 from stream_lda.articles import Decoder
 from stream_lda.settings import FeedSettings
 
@@ -67,33 +66,24 @@ def commands(files, n_topics, repeats, folder):
         return min(run(*arguments) for _ in range(repeats))
 
     run("train", "command", [tiny], 2)  # compiles the kernels, if they are not cached yet
-    print("job    cores  API wall/CPU s  command wall/CPU s  of which start-up  speed against API")
     for job in API:
-        totals, starts = [], []
+        rows, walls = [], []
         for cores in (1, 2)[: len(os.sched_getaffinity(0))]:
-            starts.append(best(job, "command", [tiny], cores)[0])
+            start_up = best(job, "command", [tiny], cores)[0]
             api, ours = (best(job, door, files, cores) for door in ("API", "command"))
-            totals.append(ours[0])
-            print(
-                f"{job}  {cores:5}  {api[0]:7.2f}/{api[1]:<6.2f}  {ours[0]:11.2f}/{ours[1]:<6.2f}"
-                f"  {starts[-1]:17.2f}  {api[0] / ours[0]:16.2f}x"
+            walls.append((ours[0], ours[0] - start_up))
+            rows.append(
+                {
+                    "cores": cores,
+                    "API wall, CPU s": "{:.2f}, {:.2f}".format(*api),
+                    "command wall, CPU s": "{:.2f}, {:.2f}".format(*ours),
+                    "its start-up s": f"{start_up:.2f}",
+                    "speed against API": f"{api[0] / ours[0]:.2f}x",
+                    "against one core": f"{walls[0][0] / walls[-1][0]:.2f}x",
+                    "less start-up": f"{walls[0][1] / walls[-1][1]:.2f}x",
+                }
             )
-        if len(totals) == 2:
-            net = (totals[0] - starts[0]) / (totals[1] - starts[1])
-            print(
-                f"{job}: two cores against one {totals[0] / totals[1]:.2f}x, {net:.2f}x once started"
-            )
-
-
-def as_html(body):
-    """As a newsroom's CMS would send it: paragraphs, with a link in every third."""
-    paragraphs = []
-    for number, paragraph in enumerate(body.split("\n\n")):
-        first, space, rest = html.escape(paragraph, quote=False).partition(" ")
-        if number % 3 == 0:
-            first = f'<a href="https://news.example/story/{number}">{first}</a>'
-        paragraphs.append(f"<p>{first}{space}{rest}</p>")
-    return "".join(paragraphs)
+        rig.show(f"{job}, {n_topics} topics", rows)
 
 
 def microseconds(function, values):
@@ -108,7 +98,7 @@ def microseconds(function, values):
 
 def decoding(articles):
     plain = [msgspec.json.encode(article) for article in articles]
-    marked_up = [msgspec.json.encode(a | {"body": as_html(a["body"])}) for a in articles]
+    marked_up = [msgspec.json.encode(rig.as_html(article)) for article in articles]
     decode = Decoder(FeedSettings()).decode
     costs = {
         "json.loads alone": microseconds(json.loads, plain),
@@ -116,9 +106,12 @@ def decoding(articles):
         "Decoder, plain text": microseconds(decode, plain),
         "Decoder, HTML": microseconds(decode, marked_up),
     }
-    print(f"Records of {sum(map(len, plain)) / len(plain):,.0f} bytes   CPU µs  against json.loads")
-    for name, cost in costs.items():
-        print(f"{name:22} {cost:8.1f}  {cost / costs['json.loads alone']:17.2f}x")
+    peer = costs["json.loads alone"]
+    rows = [
+        {"decoding": name, "CPU µs": f"{cost:.1f}", "against json.loads": f"{cost / peer:.2f}x"}
+        for name, cost in costs.items()
+    ]
+    rig.show(f"Records of {sum(map(len, plain)) / len(plain):,.0f} bytes", rows)
 
 
 def main():

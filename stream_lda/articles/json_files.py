@@ -54,12 +54,15 @@ def articles_in_reply(record: Any, mapping: Mapping, room: int = 3) -> list[Any]
     if type(record) is not dict or not room or mapping.has_body(record):
         return None
     has_title = mapping.has_text(record)
+    has_id = bool(mapping.layout(tuple(record)).id)
+    if has_title and has_id:
+        return None
     for name, value in record.items():
         if type(value) is list:
             sample = [item for item in value[:10] if type(item) is dict]
-            if any(map(mapping.has_body, sample)) and (name in _REPLY_KEYS or "id" not in record):
+            if any(map(mapping.has_body, sample)) and (name in _REPLY_KEYS or not has_id):
                 return value
-            if name in _REPLY_KEYS and not has_title and (sample or not value):
+            if name in _REPLY_KEYS and not (has_title or has_id) and (sample or not value):
                 return value
         elif type(value) is dict and not has_title:
             if name == "content" and room == 2 and mapping.has_body(value):

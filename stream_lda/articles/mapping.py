@@ -39,7 +39,11 @@ class Layout:
 class Mapping:
     def __init__(self, settings: FeedSettings) -> None:
         self._settings = settings
-        self.layout = functools.lru_cache(maxsize=32)(self._layout)
+        self._narrow = functools.lru_cache(maxsize=32)(self._layout)
+        self._wide = functools.lru_cache(maxsize=1)(self._layout)  # many would fill the memory
+
+    def layout(self, keys: tuple[str, ...]) -> Layout:
+        return self._narrow(keys) if len(keys) <= 256 else self._wide(keys)
 
     def _layout(self, keys: tuple[str, ...]) -> Layout:
         name: str = self._settings.mapping

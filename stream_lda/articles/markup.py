@@ -40,6 +40,9 @@ _MARKUP = re.compile(
     )""",
     re.VERBOSE,
 )
+# The commonest inline tags, in their plainest form. Dropping them first changes no word, and
+# spares the parser most of its calls back into Python.
+_PLAIN_INLINE = re.compile(rb'<(?<!<<)/?(?:a|b|i|em|span|strong)(?: [\w-]++="[^"<>]*+")*+>')
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z]\w{1,31};)")
 
 
@@ -94,7 +97,7 @@ def to_text(source: str) -> str:
 def _parse(markup: str) -> str:
     if "<![CDATA[" in markup:  # left over from XML: an HTML parser would take it for a comment
         markup = markup.replace("<![CDATA[", "").replace("]]>", "")
-    text: str = etree.fromstring(markup.encode(), _local.parser)
+    text: str = etree.fromstring(_PLAIN_INLINE.sub(b"", markup.encode()), _local.parser)
     return text
 
 

@@ -16,7 +16,7 @@ _STEPS = re.compile(r"\[[^\]]*\]|[^.\[]+")
 
 def fold(name: str) -> str:
     """The form in which "Published At", "publishedAt" and "published_at" are one name."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return "".join(name.split()).replace("_", "").replace("-", "").casefold()
 
 
 def spell(value: Any) -> str:

@@ -54,7 +54,7 @@ PRESETS = {
         published_at=("publishedAt",),
         fields={"url": ("url",), "source": ("source.name",)},
         retract_when={"title": ("[Removed]",)},
-        body_noise=re.compile(r"\w{0,40}(?:…|\.\.\.)? ?\[\+\d+ chars\]$"),
+        body_noise=re.compile(r"(?<!\w)(?:\w++…)? ?\[\+\d+ chars\]$"),
     ),
     "wordpress": Preset(
         title=("title.rendered",),

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -45,9 +45,9 @@ def cut_table(source: Source, mapping: Mapping, limit: int) -> Iterator[Cut]:
         cause = f"no header names a body, a title or tokens; it starts {top[0].strip()[:80]!r}"
         raise BadArticle("bad_file", f"{cause}. Set feed.body to the column with the text")
     index, delimiter, names = header
-    folded = [fold(name) for name in names]
+    columns = Counter(map(fold, names))
     for name in filter(None, names):
-        if folded.count(fold(name)) > 1 and mapping.has_text([name]):
+        if columns[fold(name)] > 1 and mapping.has_text([name]):
             raise BadArticle("bad_file", f"the header has two columns named {name[:80]!r}")
     below = _whole_lines(chain(top[index + 1 :], lines), limit)
     for line, cells in _rows(below, delimiter, len(names), first_line=index + 2):

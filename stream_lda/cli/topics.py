@@ -1,7 +1,6 @@
 """`stream-lda topics`: list the topics, or name one."""
 
 import json
-import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,9 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from stream_lda.cli.files import say
-from stream_lda.cli.logs import printable
 from stream_lda.cli.models import load_model, model_option, report_seeds, save_model
 from stream_lda.cli.options import with_settings
+from stream_lda.cli.tables import print_table
 from stream_lda.errors import StreamLDAError
 
 if TYPE_CHECKING:
@@ -48,26 +47,13 @@ def topics(
     if as_json:
         click.echo(json.dumps([topic._asdict() for topic in listed]))
     else:
-        _print_table(listed)
+        print_table(("Topic", "Share", "Name", "Words"), map(_row, listed), ("Name", "Words"))
     report_seeds(model)
 
 
-def _print_table(listed: list["Topic"]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    numbers = (Column(title, justify="right") for title in ("Topic", "Share"))
-    table = Table(*numbers, "Name", "Words", box=None, pad_edge=False)
-    for topic in listed:
-        name = topic.name if topic.named or topic.seeded else ""
-        cells = str(topic.id), f"{topic.share:.1%}", name, ", ".join(topic.words)
-        table.add_row(*(Text(printable(cell)) for cell in cells))
-    # In a pipe, a topic to a line.
-    console = Console(width=None if sys.stdout.isatty() else 10**6)
-    with console.capture() as captured:
-        console.print(table)
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+def _row(topic: "Topic") -> tuple[str, ...]:
+    name = topic.name if topic.named or topic.seeded else ""
+    return str(topic.id), f"{topic.share:.1%}", name, ", ".join(topic.words)
 
 
 def _apply_waiting_names(model: "TopicModel", settings: "Settings") -> None:

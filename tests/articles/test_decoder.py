@@ -170,6 +170,7 @@ def test_ready_mappings_are_recognised():
     news = {"url": "u", "publishedAt": 1e9, "source": {"name": "S"}, "title": "T"}
     news |= {"description": "D", "content": "Cut sho… [+225 chars]"}
     assert decode(news).body.split() == ["D", "Cut"]
+    assert decode(news | {"content": "Whole words … [+9 chars]"}).body.split()[2] == "words"
     assert decode(news, title="source.name").title == "S"
     assert reason(ninjs, mapping="standard") == "no_text"
 

@@ -34,6 +34,8 @@ PAGE = f"""<!doctype html><html><head><title>Bridge approved</title>
         ("<p>one</p></body></html>two", "one two"),
         ("<p>1 < 2</p>", "1 < 2"),
         ("<!-- nothing -->", ""),
+        ("<b></b>", ""),
+        ('1 <<b>two</b> <a title="a>b">three</a>', "1 <two three"),
     ],
 )
 def test_html_becomes_its_words(markup, words):
@@ -62,7 +64,7 @@ def test_deep_nesting_is_refused_and_leaves_nothing_behind():
 @pytest.mark.timeout(30)
 def test_markup_that_makes_tree_builders_quadratic_does_not_hang():
     assert to_text("<p " + " ".join(f'a{n}="1"' for n in range(200_000)) + ">x</p>") == "x"
-    assert to_text("<p>" + "".join(f"<b a={n}>" for n in range(500)) + "<i></i>" * 50_000) == ""
+    assert to_text("<p>" + "".join(f"<b a={n}>" for n in range(500)) + "<u></u>" * 50_000) == ""
     for unit in ("<a ", "<!--", "&", "<"):
         assert to_text(unit * 100_000) == unit * 100_000
 

@@ -97,7 +97,13 @@ def test_a_windows_encoding_is_named_by_line_or_read_when_given(read, name, text
 
 
 def test_bad_lines_are_reported_and_the_rest_is_read(read):
-    bad = ["[1, 2]", '{"id": "cut', "null", json.dumps({"body": "x" * 999}), '{"id": "x"}']
+    bad = [
+        "[1, 2]",
+        '{"id": "cut',
+        "null",
+        json.dumps({"body": "x" * 999}),
+        '{"id": "x", "items": []}',
+    ]
     articles, rejects = read("a.jsonl", "\n".join([*bad, LINES]), max_record_bytes=200)
     reasons = ["not_object", "not_json", "not_object", "too_large", "no_text"]
     assert (articles, rejects) == (ARTICLES, list(enumerate(reasons, 1)))
