@@ -97,7 +97,7 @@ class Metrics:
         self.model_info = gauge("model_info", "1, labelled with the model in use.", "model_id")
         self.model_version = gauge("model_version", "The version of the snapshot in use.")
         self.model_timestamp = gauge(
-            "model_timestamp_seconds", "When the snapshot in use was committed."
+            "model_timestamp_seconds", "When this process took up its snapshot."
         )
         self.model_articles = gauge("model_articles", "Articles learned in the model's life.")
         self.vocabulary_size = gauge("vocabulary_size", "Words that the model knows.")

@@ -38,6 +38,7 @@ class Daemon:
 
     def __init__(self, settings: Settings, start: Start | None = None) -> None:
         client_options(settings.kafka)  # wrong settings are refused before anything runs
+        start = start or Start()
         self.stopping = threading.Event()
         self.metrics = metrics = Metrics(REASONS)
         self._db = db = Database.from_settings(settings.redis)
@@ -57,7 +58,7 @@ class Daemon:
             group = GroupReader(
                 settings.redis.prefix, topic, skipped("scorer"), to_scorer, to_learner
             )
-            self._scorer = scorer = Scorer(settings, group, db, shared, metrics)
+            self._scorer = scorer = Scorer(settings, group, db, shared, metrics, start.new_topic)
             metrics.consumer_lag.labels("scorer").set_function(scorer.lag)
             self._loops.append(
                 loop(
@@ -71,9 +72,7 @@ class Daemon:
         self._leader: Leadership | None = None
         if role != "scorer":
             reader = Reader(topic, skipped("learner"), to_learner, to_scorer)
-            self._leader = leader = Leadership(
-                settings, reader, db, shared, metrics, start or Start()
-            )
+            self._leader = leader = Leadership(settings, reader, db, shared, metrics, start)
             metrics.consumer_lag.labels("learner").set_function(leader.lag)
             self._loops.append(
                 loop("learner", step=leader.step, finish=leader.finish, close=leader.close)
@@ -147,6 +146,7 @@ class Daemon:
         return {
             "articles_published": value(self.metrics.articles_published),
             "articles_lacking": value(self.metrics.articles_lacking),
+            "kafka_up": self._is_up("kafka"),
             "consumer_lag": self._scorer.lag() if self._scorer else 0,
         }
 

@@ -132,6 +132,7 @@ class Leadership:
         return max(ours, key=lambda signature: signature.version, default=None)
 
     def _take_over(self) -> None:
+        self._reader.topic.look()  # if Kafka is away, find out before loading anything
         self._head = head = self._shared.refresh()
         self._on_disk(self._takedowns.sync)
         shared, on_disk = self._shared.model, self._from_disk()

@@ -75,14 +75,13 @@ class Learner:
         reader, ends = self._reader, self._reader.topic.extent.ends
         if added := ends.keys() - reader.positions.keys():
             reader.seek(dict.fromkeys(added))
+        if "backlog" in self._model.position and self._finish_backlog():
+            return True
         if unread := reader.behind(ends):
             self._read(self._buffer.to_read(unread))
         self._cut(self._buffer.full_minibatches(self._batch_size, reader.behind(ends)))
-        if not self._minibatches:
-            if "backlog" in self._model.position:
-                self._finish_backlog()
-            elif not reader.behind(ends) and self._overdue():
-                self._cut(self._buffer.everything())
+        if not (self._minibatches or reader.behind(ends)) and self._overdue():
+            self._cut(self._buffer.everything())
         self._metrics.articles_buffered.set(len(self._buffer))
         return bool(unread or self._minibatches)
 
@@ -158,25 +157,28 @@ class Learner:
 
     def _overdue(self) -> bool:
         """Whether to learn from a minibatch that is not full. A young model does not wait."""
+        if "backlog" in self._model.position:
+            return False
         waited = time.monotonic() - self._waiting_since
         plenty = max(self._model.first_batch, self.settled().articles_learned // 2)
         return waited >= self._settings.model.max_wait_seconds or len(self._buffer) >= plenty
 
-    def _finish_backlog(self) -> None:
+    def _finish_backlog(self) -> bool:
         """Let the scorers have a new model once it has learned its backlog, if that was enough."""
         if self._reader.behind(_offsets(self._model.position["backlog"])):
-            return
+            return False
         model = self.settled()
         # Half will do once learned, since a minibatch loses its repeats on the way.
         enough = model.articles_learned * 2 >= model.first_batch
         lacking = 0 if enough else model.first_batch - model.articles_learned - len(self._buffer)
         self._show_lacking(max(0, lacking))
         if lacking > 0:
-            return
+            return False
         for rows in self._buffer.everything():
             self._learn(rows)
         if model.articles_learned * 2 >= model.first_batch:
             model.position = {k: v for k, v in model.position.items() if k != "backlog"}
+        return True
 
     def _show_lacking(self, lacking: int) -> None:
         self._metrics.articles_lacking.set(lacking)
@@ -208,7 +210,7 @@ def stored_offsets(model: TopicModel, extent: Extent) -> Offsets:
     topic, offsets = model.position.get("topic"), _offsets(model.position.get("offsets"))
     if topic not in (None, extent.identity):
         raise TopicChanged(f"the model's offsets are for the topic {topic}, not {extent.identity}")
-    if any(offset > extent.ends.get(partition, -1) for partition, offset in offsets.items()):
+    if not extent.holds(offsets):
         raise TopicChanged(f"the model's offsets are past the end of the topic {topic}")
     return offsets
 

@@ -50,6 +50,7 @@ class Reader:
         self.inbox = inbox or Inbox()
         self._outbox = outbox
         self._skipped = skipped
+        self._gaps: Offsets = {}  # how far losses to retention have been reported
         self._identity = ""
         self._consumer: KafkaConsumer | None = None
         self._fetch_from: Offsets = {}  # where the consumer is, for partitions it is fetching
@@ -66,13 +67,14 @@ class Reader:
                     f"offset {offset} of partition {partition} is past the end of the topic"
                 )
             start = starts[partition]
-            if offset is not None and offset < start:
+            if offset is not None and (lost := max(offset, self._gaps.get(partition, 0))) < start:
+                self._gaps[partition] = start
                 log.warning(
                     "Kafka has deleted offsets %d to %d of partition %d unread; skipping them",
-                    *(offset, start - 1, partition),
+                    *(lost, start - 1, partition),
                 )
                 if self._skipped:
-                    self._skipped.inc(start - offset)
+                    self._skipped.inc(start - lost)
             self.positions = self.positions | {partition: max(offset or 0, start)}
 
     def behind(self, ends: Offsets) -> set[int]:

@@ -32,6 +32,7 @@ class RejectGuard:
     def __init__(self, max_share: float) -> None:
         self.last: Reject | None = None
         self._max_share = max_share
+        self._watched: dict[int, int] = {}
         self._rejected: deque[bool] = deque(maxlen=WINDOW)
 
     @property
@@ -42,7 +43,10 @@ class RejectGuard:
     def watch(self, chunks: Iterable[Chunk]) -> None:
         """Raises TooManyRejects."""
         rejects = False
-        for chunk in chunks:
+        for whole in chunks:
+            watched = self._watched.get(whole.partition, 0)  # an outage makes us read again
+            self._watched[whole.partition] = max(watched, whole.end)
+            chunk = whole.since(watched)
             if not chunk.rejects:
                 self._rejected.extend(repeat(False, len(chunk.articles)))
                 continue

@@ -14,7 +14,7 @@ from stream_lda.monitor.metrics import Metrics
 from stream_lda.settings import Settings
 from stream_lda.store.connection import Database
 from stream_lda.store.errors import Behind
-from stream_lda.store.publisher import Batch, Publisher, Span
+from stream_lda.store.publisher import Batch, Published, Publisher, Span
 from stream_lda.stream.chunk import Chunk, Parser
 from stream_lda.stream.group import GroupReader, Signature
 from stream_lda.stream.rejects import DeadLetters, RejectGuard, report
@@ -48,9 +48,10 @@ class Scorer:
         db: Database,
         shared: SharedModel,
         metrics: Metrics,
+        new_topic: bool = False,
     ) -> None:
         self._settings, self._reader, self._db = settings, reader, db
-        self._shared, self._metrics = shared, metrics
+        self._shared, self._metrics, self._new_topic = shared, metrics, new_topic
         self._decoder = Decoder(settings.feed)
         self._guard = RejectGuard(settings.daemon.max_rejected_share)
         self._dead_letters = DeadLetters(settings.kafka, metrics)
@@ -59,16 +60,17 @@ class Scorer:
         self._publisher: Publisher | None = None
         self._placed = False
         self._reviewed_at = 0.0
-        self._stored: Offsets = {}  # Redis has everything before these
-        self._done: Offsets = {}  # the furthest ever written, even if Redis has lost it since
+        self._reached: Offsets = {}  # all before these has been dealt with
+        self._stored: Offsets = {}  # Redis's own record of that, as we last left it
+        self._done: Offsets = {}  # the furthest ever reached, even if Redis has lost it since
 
     @property
     def ready(self) -> bool:
         return self._reader.joined and self._placed
 
     def lag(self) -> int:
-        ends, stored = self._reader.topic.extent.ends, self._stored
-        return sum(max(0, ends.get(p, 0) - stored.get(p, 0)) for p in self._reader.assigned)
+        ends, reached = self._reader.topic.extent.ends, self._reached
+        return sum(max(0, ends.get(p, 0) - reached.get(p, 0)) for p in self._reader.assigned)
 
     def step(self) -> float:
         """Score what arrives within a second. Returns the seconds to rest."""
@@ -111,7 +113,7 @@ class Scorer:
             )
         if not self._placed or reader.positions.keys() != reader.assigned:
             self._await_write()
-            self._place(model, self._publisher.progress())
+            self._place(model, self._publisher)
 
         chunks = reader.read(Parser(self._decoder, model.tokenizer), reader.assigned)
         batch = score(model, chunks) if chunks else None
@@ -123,19 +125,22 @@ class Scorer:
         elif batch:
             self._writing = self._writer.submit(self._write, self._publisher, model, chunks, batch)
 
-    def _place(self, model: TopicModel, progress: Offsets) -> None:
+    def _place(self, model: TopicModel, publisher: Publisher) -> None:
         """Go to the first record that Kafka's commit and Redis do not both vouch for."""
         reader = self._reader
-        commits = reader.topic.commits()
+        progress, commits = publisher.progress(), reader.topic.commits()
         done = {p: offset for p, offset in self._done.items() if p in reader.assigned}
         for partition in reader.assigned & commits.keys():
             signature = Signature.of(commits[partition])
             # What another model or prefix has scored is still to do.
             if signature is None or signature.model_id == model.model_id:
                 done[partition] = max(commits[partition].offset, done.get(partition, 0))
+        if self._new_topic and not reader.topic.look().holds(progress):
+            publisher.reset_progress()
+            progress, done = {}, dict.fromkeys(reader.assigned, 0)
         known = done.keys() & progress.keys()
         reader.seek({p: min(done[p], progress[p]) if p in known else None for p in reader.assigned})
-        self._done = done
+        self._reached, self._done = reader.positions, done
         self._stored = {p: min(progress.get(p, 0), reader.positions[p]) for p in reader.assigned}
         self._placed = True
 
@@ -148,24 +153,28 @@ class Scorer:
         unseen = [c.since(done[c.partition]) for c in chunks if c.end > done[c.partition]]
         self._guard.watch(unseen)
         spans = {p: Span(self._stored[p], end, done[p]) for p, end in ends.items()}
-        published = publisher.publish(model, replace(batch, spans=spans))
-        stamps = [stamp for chunk in unseen for _, _, stamp in chunk.places if stamp]
-        latencies = np.maximum(time.time() - np.array(stamps) / 1000, 0)
+        published = Published()
+        # Rejects alone may be articles under a wrong mapping, which are still owed their push.
+        if batch.articles or not self._guard.suspicious:
+            published = publisher.publish(model, replace(batch, spans=spans))
+            self._stored = self._stored | ends
+        self._metrics.articles_published.inc(published.written)
+        self._metrics.articles_retracted.inc(published.retracted)
+        self._dead_letters.send([reject for chunk in unseen for reject in chunk.rejects])
+        self._count(unseen, batch)
+        self._reached = self._reached | ends
+        self._done = self._done | {p: max(end, done[p]) for p, end in ends.items()}
 
+    def _count(self, chunks: list[Chunk], batch: Batch) -> None:
         metrics = self._metrics
-        metrics.articles_published.inc(published.written)
-        metrics.articles_retracted.inc(published.retracted)
-        rejects = [reject for chunk in unseen for reject in chunk.rejects]
-        self._dead_letters.send(rejects)
-        report(rejects, metrics)
-        metrics.publish_latency.observe(latencies)
-        metrics.bad_dates.inc(sum(chunk.bad_dates for chunk in unseen))
-        metrics.articles_truncated.inc(sum(c.bags.truncated.tolist().count(True) for c in unseen))
+        stamps = [stamp for chunk in chunks for _, _, stamp in chunk.places if stamp]
+        metrics.publish_latency.observe(np.maximum(time.time() - np.array(stamps) / 1000, 0))
+        for chunk in chunks:
+            report(chunk.rejects, metrics)
+        metrics.bad_dates.inc(sum(chunk.bad_dates for chunk in chunks))
+        metrics.articles_truncated.inc(sum(c.bags.truncated.tolist().count(True) for c in chunks))
         wordless = np.flatnonzero(batch.scores.words == 0).tolist()
         metrics.articles_empty.inc(sum(not batch.articles[row].retracted for row in wordless))
-
-        self._stored = self._stored | ends
-        self._done = self._done | {p: max(end, done[p]) for p, end in ends.items()}
 
     def _await_write(self) -> None:
         writing, self._writing = self._writing, None

@@ -21,6 +21,9 @@ class Extent(NamedTuple):
     identity: str  # the name and Kafka's id: a topic that is created again has another
     ends: Offsets  # as far as a consumer may read
 
+    def holds(self, offsets: Offsets) -> bool:
+        return all(offset <= self.ends.get(p, -1) for p, offset in offsets.items())
+
 
 class KafkaTopic:
     """Thread-safe. Methods block for a few seconds at most, and raise Unavailable."""

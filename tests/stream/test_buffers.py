@@ -102,6 +102,8 @@ def test_the_guard_bears_many_rejects_but_not_nearly_all():
     assert not guard.suspicious
     guard.watch([chunk(0, 4000, [1] * 30, bad=range(30))])
     assert guard.suspicious
+    for _ in range(100):  # the same records again, as in an outage
+        guard.watch([chunk(0, 4000, [1] * 30, bad=range(30))])
     junk = chunk(0, 5000, [1] * 600, bad=range(600))
     with pytest.raises(TooManyRejects, match="not_json"):
         guard.watch([junk])

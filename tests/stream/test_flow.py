@@ -89,6 +89,19 @@ def test_a_young_model_reaches_the_scorers_without_waiting_for_the_timers(room):
     wait_until(lambda: metric(daemon, "model_version") == int(room.model("version")))
 
 
+def test_a_cold_start_does_not_chase_a_topic_that_outruns_it(room, monkeypatch):
+    learn, ids = TopicModel.learn, room.send(FIRST)
+
+    def outrun(model, bags, *arguments):
+        if not room.have_vectors(ids):
+            room.send(len(bags) + 10)
+            time.sleep(0.1)
+        return learn(model, bags, *arguments)
+
+    monkeypatch.setattr(TopicModel, "learn", outrun)
+    room.await_vectors(ids, room.start(model={"batch_size": 50}))
+
+
 def test_edits_retractions_and_old_news(room):
     daemon = room.running()
     edited, retracted, old, empty = room.write(4)

@@ -5,6 +5,7 @@ import time
 
 import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.structs import OffsetAndMetadata
 
 from stream_lda.model import TopicModel
 from stream_lda.stream.reader import TopicChanged
@@ -72,6 +73,7 @@ def test_a_wrong_mapping_stops_the_daemon_and_loses_nothing(room, role):
 
     room.await_vectors(ids, room.start(feed={"body": ["prose", "body"]}))
     room.await_learned(150 + (before or 0))
+    assert set(ids) <= set(room.events("new"))
 
 
 def test_a_short_run_of_rejects_is_not_committed_until_an_article_follows(room):
@@ -81,9 +83,34 @@ def test_a_short_run_of_rejects_is_not_committed_until_an_article_follows(room):
     wait_until(lambda: metric(daemon, "articles_rejected_total", reason="not_json") == 40)
     daemon.stop()
     assert room.committed() < FIRST + 20
+    assert metric(daemon, "consumer_lag", loop="scorer") == 0
 
     room.await_vectors(room.send(1), room.start())
     wait_until(lambda: room.committed() == FIRST + 41)
+
+
+def test_no_odd_record_blocks_its_partition(room):
+    daemon = room.running()
+    odd = [
+        {"tokens": {"a": 1e38, "b": 1e38, "c": 1e-45}},
+        {"tokens": {"a": 1e300}},
+        {"tokens": {"a": -1, "b": 0}},
+        {"tokens": ["", "\ud800", "\0", "x" * 100_000]},
+        {"tokens": [1, None, {}]},
+        {"id": "\ud800\0 \n", "body": "volcano"},
+        {"title": "\0" * 20_000 + "\\u0000", "body": "!" * 100_000},
+        {"body": "volcano " * 100_000},
+        {"body": "volcano lava", "published_at": -9e9},
+        {"body": "volcano ash", "published_at": 1e308},
+    ]
+    records = [(None, json.dumps({"id": f"odd-{n}"} | one).encode()) for n, one in enumerate(odd)]
+    room.send_raw(records)
+    room.send_raw(records[-1:], timestamp_ms=0)
+    learned = metric(daemon, "articles_learned_total")
+    room.await_vectors(room.send(20), daemon)
+    daemon.stop()
+    assert room.state.load().articles_learned >= learned + 20
+    assert room.committed() == FIRST + len(odd) + 21
 
 
 def test_all_four_codecs_and_transactions(real_kafka, redis_url, open_newsroom):
@@ -130,6 +157,20 @@ def test_offsets_lost_to_retention_are_skipped_and_counted(room):
     room.await_learned(FIRST + 6)
     for loop in ("scorer", "learner"):
         assert metric(daemon, "records_skipped_total", loop=loop) == 25
+
+
+def test_offsets_past_the_end_of_the_topic_stop_the_daemon_until_it_is_accepted(room):
+    room.running().stop()
+    (progress,) = room.redis.keys("lda:progress:*")  # as if Kafka had lost its last records
+    room.redis.hset(progress, 0, 5000)
+    partition = TopicPartition(room.topic, 0)
+    room.admin().alter_group_offsets(room.topic, {partition: OffsetAndMetadata(5000, "", -1)})
+    assert isinstance(room.failure(room.start()), TopicChanged)
+
+    daemon = room.start(new_topic=True)
+    room.await_vectors(fresh := room.send(1), daemon)
+    assert room.events("new")[FIRST:] == fresh
+    wait_until(lambda: room.committed() == FIRST + 1)
 
 
 def test_a_recreated_topic_stops_the_daemon_until_it_is_accepted(room):
