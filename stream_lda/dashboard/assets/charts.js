@@ -34,7 +34,9 @@ export function chart({ label, axis, series, formatY, formatTick = formatY, stac
   ]);
   const labels = axis.ticks
     .filter(([value]) => value >= axis.x[0] && value <= axis.x.at(-1))
-    .map(([value, text]) => el("span", { style: { left: inPercent(along(axis.x)(value)) } }, text));
+    .map(([value, text]) => [along(axis.x)(value), text])
+    .filter(([place]) => place < 0.97) // its label would run out of the panel
+    .map(([place, text]) => el("span", { style: { left: inPercent(place) } }, text));
   return el("div.chart", plot, el("div.axis", { "aria-hidden": true }, labels));
 }
 
@@ -50,11 +52,11 @@ function piled(series) {
   return series.map((one) => (sum = sum.map((value, i) => value + one.values[i])));
 }
 
-/** Runs of points between the nulls. A lone point becomes a short dash. */
+/** Runs of points between the nulls. A lone point becomes a dash, across the chart if it is all. */
 function runs(across, up) {
   const found = [[]];
   up.forEach((y, i) => (y == null ? found.push([]) : found.at(-1).push([across[i], y])));
-  const dash = ([x, y]) => [[x, y], [x + 0.01, y]];
+  const dash = ([x, y]) => [[x, y], [up.length > 1 ? x + 0.01 : 1, y]];
   return found.filter((run) => run.length).map((run) => (run.length > 1 ? run : dash(run[0])));
 }
 
