@@ -87,7 +87,7 @@ class Decoder:
         if layout.body_noise:
             article.body = layout.body_noise.sub("", article.body)
         if self._html != "keep":
-            article.title = to_text(article.title)
+            article.title = to_text(article.title, is_title=True)
             article.body = (to_text if self._html == "strip" else pages.main_text)(article.body)
         # Beside a body, "tokens": 512 is its length, and not the article.
         is_length = article.body and type(tokens) not in (list, dict)

@@ -83,13 +83,13 @@ class _PerThread(threading.local):
 _local = _PerThread()
 
 
-def to_text(source: str) -> str:
+def to_text(source: str, is_title: bool = False) -> str:
     """The words that a reader would see. Raises BadArticle past the limit on nesting."""
     if "<" in source and _MARKUP.search(source):
         return _unescape(_parse(source))
     text = _unescape(source)
-    # Some feeds escape their markup once too often.
-    if text is not source and _MARKUP.search(text):
+    # Some feeds escape a body's markup once too often. In a title, an escaped tag is meant to show.
+    if text is not source and not is_title and _MARKUP.search(text):
         return _parse(text)
     return text
 

@@ -42,6 +42,7 @@ class Files:
         self.rejects: Counter[str] = Counter()
         self.bad_dates = 0
         self.retractions = 0
+        self.on_exhausted: Callable[[], None] = lambda: None
 
     def __iter__(self) -> Iterator["Article"]:
         """Without retractions, which have no text. `reader.articles(paths)` includes them."""
@@ -51,6 +52,7 @@ class Files:
                 self.retractions += 1
             else:
                 yield article
+        self.on_exhausted()
         if article is None:
             say("No articles were found.")
 
@@ -102,4 +104,5 @@ def _progress_bar(files: Files, label: str) -> Iterator[None]:
     ) as bar:
         task = bar.add_task(label, total=total_size(files.paths))
         files.reader.on_progress = lambda count: bar.advance(task, count)
+        files.on_exhausted = bar.stop  # the command may work on for long, under a bar of its own
         yield

@@ -55,6 +55,15 @@ def test_plain_text_is_unharmed(text):
     assert to_text(text) == text
 
 
+def test_a_tag_escaped_in_a_title_stays_text():
+    value = json.dumps(
+        {"id": 1, "title": "Why &lt;script&gt;f()&lt;/script&gt; is slow", "body": ""}
+    )
+    assert (
+        Decoder(FeedSettings()).decode(value.encode()).title == "Why <script>f()</script> is slow"
+    )
+
+
 def test_deep_nesting_is_refused_and_leaves_nothing_behind():
     with pytest.raises(BadArticle, match="nested"):
         to_text("secret" + "<div>" * 100_000)
