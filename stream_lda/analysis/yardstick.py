@@ -5,7 +5,7 @@ import numpy as np
 from stream_lda.errors import StreamLDAError
 from stream_lda.model import Heldout, TopicModel, quality
 from stream_lda.model.counts import Array, Counts
-from stream_lda.text import Bags, word_keys
+from stream_lda.text import Bags
 
 MAX_WORDS = 50_000
 SMOOTHING = 0.001  # the share of every topic given to plain word frequencies, so that no word is 0
@@ -41,9 +41,10 @@ class Yardstick:
 
     def word_topic(self, model: TopicModel) -> Array:
         """A model's (words of the list, topics) weights; zero for the words that it lacks."""
-        columns = self._columns(word_keys(model.vocabulary))
-        weights = np.zeros((len(self.keys), model.n_topics), np.float32)
-        weights[columns[columns >= 0]] = model.topic_word[:, columns >= 0].T
+        # Not through `topic_word`: copying the whole of it would take longer than a trial learns.
+        columns = model._learner.vocabulary.columns(self.keys)
+        weights = model._learner.table.probabilities(np.maximum(columns, 0))
+        weights[columns < 0] = 0
         return weights
 
     def judge(self, model: TopicModel) -> Heldout:
