@@ -49,7 +49,7 @@ class Search:
         The last fifth or so, in three rounds, vary only the topic count.
         """
         given = self._space.given()[:n_trials]
-        each_round = (n_trials + 5) // 15
+        each_round = math.ceil(n_trials / 15) if n_trials >= 10 else 0
         edges = [n_trials - rounds * each_round for rounds in (3, 2, 1, 0)]
         sampled = (self._space.sample(n, self.trials) for n in range(len(given), edges[0]))
         self._stopping.clear()

@@ -65,14 +65,13 @@ class Space:
 
     def sample(self, number: int, earlier: Sequence[Trial]) -> Trial:
         # A sampler for each trial: one seeded once would start its sequence again on resuming.
-        seed = int(
-            np.random.SeedSequence([self._settings.random_state, number]).generate_state(1)[0]
-        )
+        seed = int(np.random.default_rng([self._settings.random_state, number]).integers(2**32))
         tpe = self._options.sampler == "tpe"
         sampler = (optuna.samplers.TPESampler if tpe else optuna.samplers.RandomSampler)(seed=seed)
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         study = optuna.create_study(sampler=sampler)
-        study.add_trials(self._for_optuna(trial) for trial in earlier if trial.kind == "sampled")
+        if tpe:
+            study.add_trials(self._for_optuna(t) for t in earlier if t.kind == "sampled")
         drawn = study.ask(self._ranges).params
         parameters = {name: _rounded(drawn[name]) for name in SEARCHED}
         parameters |= {prior: "auto" for prior in PRIORS if drawn[f"auto_{prior}"]}
