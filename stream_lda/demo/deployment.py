@@ -20,11 +20,11 @@ from stream_lda.stream.clients import open_producer
 from stream_lda.stream.topic import KafkaTopic
 
 # The mock broker forgets all but the last 5 MB of a partition. So articles go in waves, each
-# sent once the last has been read, and the partitions together hold many waves.
+# sent when the daemon shows no lag. That may be a second out of date; the partitions hold 20 waves.
 PARTITIONS = 16
 WAVE_BYTES = 4 << 20
 MAX_RECORD_BYTES = 1 << 30  # the files' reader has already applied the user's limit
-PATIENCE_SECONDS = 10.0
+PATIENCE_SECONDS = 4.0  # for the learner to find that the last wave was enough
 
 Wave = list[tuple[bytes, bytes | None]]
 """Kafka keys and values."""
@@ -61,42 +61,48 @@ class Deployment:
                 raise StreamLDAError(f"the broker refused an article: {receipt.exception}")
         self.sent += len(wave)
 
-    def wait_until_read(self, meanwhile: Callable[[], None], *, scored: bool = False) -> None:
-        """Wait for both loops. While articles are too few for a model only the learner can read,
-        which will do unless they must be `scored`."""
+    def wait_until_read(self, meanwhile: Callable[[], None]) -> None:
+        """Wait for both loops, or for the learner alone while it lacks articles for a model."""
+        for metrics in self._watch(meanwhile):
+            learned = metrics["learner_active"] and not metrics["consumer_lag:learner"]
+            scored = metrics["articles_published_total"] and not metrics["consumer_lag:scorer"]
+            if learned and (scored or metrics["articles_lacking"]):
+                return
+
+    def wait_until_scored(self, meanwhile: Callable[[], None]) -> None:
         ends = {p: end for p, end in self.topic.look().ends.items() if end}
         patience = time.monotonic() + PATIENCE_SECONDS
+        for metrics in self._watch(meanwhile):
+            # A new broker cannot be asked about a group before someone has joined one.
+            commits = self.topic.commits() if metrics["articles_published_total"] else {}
+            if ends.items() <= {p: commit.offset for p, commit in commits.items()}.items():
+                return
+            if metrics["consumer_lag:learner"] or not (lacking := metrics["articles_lacking"]):
+                patience = time.monotonic() + PATIENCE_SECONDS
+            elif time.monotonic() > patience:
+                raise StreamLDAError(
+                    f"a first model needs {lacking:.0f} more articles that have words and are not "
+                    "repeats. Give more, or ask for fewer with --n-topics."
+                )
+
+    def wait_until_learned(self, meanwhile: Callable[[], None]) -> None:
+        """Wait for a snapshot in Redis that holds all that the learner will learn."""
+        settled = 0
+        for metrics in self._watch(meanwhile):
+            model = self.store.model()
+            shared = model and model.articles_learned == metrics["articles_learned_total"]
+            pending = metrics["articles_buffered"] or metrics["consumer_lag:learner"]
+            settled = settled + 1 if shared and not pending else 0
+            if settled == 5:  # a minibatch under way shows in no metric
+                return
+
+    def _watch(self, meanwhile: Callable[[], None]) -> Iterator[dict[str, float]]:
         while True:
             meanwhile()
             metrics = self.daemon.metrics()
             if skipped := metrics["records_skipped_total"]:
                 raise StreamLDAError(f"the broker dropped {skipped:.0f} records too early")
-            waiting = metrics["articles_lacking"] and not metrics["model_version"]
-            if metrics.get("consumer_lag:learner") == 0:
-                if waiting and not scored:
-                    return
-                # A new broker cannot be asked about a group before someone has joined one.
-                commits = self.topic.commits() if metrics["articles_published_total"] else {}
-                if all(p in commits and commits[p].offset == end for p, end in ends.items()):
-                    return
-            if not waiting:
-                patience = time.monotonic() + PATIENCE_SECONDS
-            elif time.monotonic() > patience:
-                lacking = metrics["articles_lacking"]
-                raise StreamLDAError(
-                    f"a first model needs {lacking:.0f} more articles that have words and are not "
-                    "repeats. Give more, or ask for fewer with --n-topics."
-                )
-            time.sleep(0.1)
-
-    def wait_until_learned(self, meanwhile: Callable[[], None]) -> None:
-        """Wait for a snapshot in Redis that holds all that the learner has read."""
-        settled = 0
-        while settled < 5:  # a minibatch under way shows in no metric
-            meanwhile()
-            metrics, model = self.daemon.metrics(), self.store.model()
-            shared = model and model.articles_learned == metrics["articles_learned_total"]
-            settled = settled + 1 if shared and not metrics["articles_buffered"] else 0
+            yield metrics
             time.sleep(0.1)
 
 
@@ -109,7 +115,8 @@ def deploy(settings: Settings, say: Callable[[str], None]) -> Iterator[Deploymen
         compiler = stack.enter_context(subprocess.Popen(command, start_new_session=True))
         stack.callback(compiler.kill)
         broker = _start_broker(stack, say)
-        redis = stack.enter_context(local_redis())
+        redis = local_redis()
+        stack.enter_context(redis)
         say(f"Started {broker.name} at {broker.address} and {redis.name} at {redis.address}.")
         say("Compiling the kernels, which is slow only the first time.")
         compiler.wait()

@@ -43,7 +43,7 @@ def run_demo(
                 deployment.wait_until_read(screen.refresh)
                 time.sleep(max(0, due - time.monotonic()))
                 deployment.send(wave)
-            deployment.wait_until_read(screen.refresh, scored=True)
+            deployment.wait_until_scored(screen.refresh)
             deployment.wait_until_learned(screen.refresh)
             screen.finish()
         if screen.is_terminal:

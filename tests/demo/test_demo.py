@@ -75,6 +75,15 @@ def test_a_small_file_works_stays_text_and_touches_no_real_deployment(demo, tmp_
     assert redis.Redis.from_url(redis_url).dbsize() == 0
 
 
+def test_a_file_of_repeats_ends_with_the_cause(demo, tmp_path):
+    [article] = newswire(1)
+    file = tmp_path / "repeats.jsonl"
+    file.write_text("\n".join(json.dumps(article | {"id": n}) for n in range(100)))
+    process = demo(file)
+    assert "more articles that have words and are not repeats" in process.communicate()[0]
+    assert process.returncode == 1
+
+
 def test_ctrl_c_twice_leaves_no_process(demo):
     process = demo()
     assert any("dashboard is at" in line for line in process.stdout)
