@@ -70,7 +70,8 @@ class GroupReader(Reader):
     def read(self, parser: Parser, partitions: Collection[int]) -> list[Chunk]:
         if time.monotonic() > self._polled_at + 2:  # the inbox has been supplying everything
             self.idle(0)
-        return super().read(parser, partitions) if self.joined else []
+        unchanged = self.joined and self.positions.keys() == set(partitions)
+        return super().read(parser, partitions) if unchanged else []
 
     def idle(self, seconds: float) -> None:
         """Stay in the group, reading nothing, for about this long."""
