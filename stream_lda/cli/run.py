@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import gc
+import itertools
 import logging
 import os
 import signal
@@ -17,6 +18,7 @@ from stream_lda.errors import StreamLDAError
 
 if TYPE_CHECKING:
     from stream_lda.settings import Settings
+    from stream_lda.stream.daemon import Daemon
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +57,7 @@ def run(settings: Settings, start_at: float | None, new_topic: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))
 
-    _share_one_heap()
+    _glibc("mallopt", _M_ARENA_MAX, 1)  # one heap, so that what a thread frees another can use
     gc.disable()  # importing makes a great many objects, and no garbage
     from stream_lda.stream.daemon import Daemon
     from stream_lda.stream.learner import Start
@@ -65,8 +67,7 @@ def run(settings: Settings, start_at: float | None, new_topic: bool) -> None:
     try:
         daemon = Daemon(settings, Start(start_at, new_topic))
         daemon.start()
-        while not (signals or daemon.wait(0.25)):
-            pass
+        _wait(daemon, signals)
         log.info("stopping")
         daemon.stop()
         status = 0
@@ -79,15 +80,23 @@ def run(settings: Settings, start_at: float | None, new_topic: bool) -> None:
     os._exit(status)
 
 
-def _share_one_heap() -> None:
-    """glibc gives each thread a heap, where what one frees is of no use to the others."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_ARENA_MAX, 1)
+def _wait(daemon: Daemon, signals: list[int]) -> None:
+    for tick in itertools.count():
+        if signals or daemon.wait(0.25):
+            return
+        if tick % 40 == 0:
+            _glibc("malloc_trim", 0)  # or the memory that a backlog needed would stay ours
+
+
+def _glibc(function: str, *arguments: int) -> None:
+    """Tune the C library's allocator, where it is one that can be."""
+    if sys.platform == "linux" and (call := getattr(ctypes.CDLL(None), function, None)):
+        call(*arguments)
 
 
 def _favour_latency() -> None:
     """An arriving article must not wait long for the interpreter's lock or its collector."""
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from stream_lda.stream.chunk import Chunk
 from stream_lda.text import Tokenizer
 
-MAX_BYTES = 160 << 20
+MAX_BYTES = 144 << 20
 TAKE_BYTES = 4 << 20
 
 

@@ -239,6 +239,7 @@ class Leadership:
     def _commit(self, model: TopicModel) -> None:
         data = model.to_bytes()
         frozen = model.copy()
+        frozen.n_jobs = -1
         try:
             self._head = self._shared.commit(frozen, data, self.lease, self._head)
         except (Conflict, Unavailable):

@@ -56,6 +56,7 @@ class Learner:
         # The next minibatch is read while this one is learned, on another core if there is one.
         self._worker = ThreadPoolExecutor(1, "learn")
         self._learning: Future[None] | None = None
+        self._cores = model.n_jobs
         self._lacking = 0
         self._lacking_told_at = float("-inf")
         self._taken_down = taken_down
@@ -69,7 +70,8 @@ class Learner:
     def step(self) -> bool:
         """Learn one minibatch or read some more. Returns False if there was nothing to do."""
         if self._minibatches:
-            self.settled()
+            # Once caught up there is no hurry, and the scorer should find a core free.
+            self.settled().n_jobs = self._cores if self.lag() else max(1, self._cores - 1)
             self._learning = self._worker.submit(self._learn, self._minibatches.popleft())
             return True
         reader, ends = self._reader, self._reader.topic.extent.ends

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 REVIEW_SECONDS = 1.0  # between commits, and between checks that Redis still has our writes
 BACKLOG_ARTICLES = 256  # a batch this large is written while the next is being read
+PACE_SECONDS = 0.004  # between polls, each of which costs as much as several articles
 
 
 def score(model: TopicModel, chunks: Sequence[Chunk]) -> Batch:
@@ -59,7 +60,7 @@ class Scorer:
         self._writing: Future[None] | None = None
         self._publisher: Publisher | None = None
         self._placed = False
-        self._reviewed_at = 0.0
+        self._read_at = self._reviewed_at = 0.0
         self._reached: Offsets = {}  # all before these has been dealt with
         self._stored: Offsets = {}  # Redis's own record of that, as we last left it
         self._done: Offsets = {}  # the furthest ever reached, even if Redis has lost it since
@@ -115,6 +116,8 @@ class Scorer:
             self._await_write()
             self._place(model, self._publisher)
 
+        time.sleep(max(0.0, self._read_at + PACE_SECONDS - time.monotonic()))
+        self._read_at = time.monotonic()
         chunks = reader.read(Parser(self._decoder, model.tokenizer), reader.assigned)
         batch = score(model, chunks) if chunks else None
         self._await_write()
