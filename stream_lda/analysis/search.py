@@ -93,7 +93,7 @@ class Search:
             self._learned.teach(model, start, stop)
             trial.seconds += time.thread_time() - began
             if stop in stops:
-                word_topic = self.yardstick.word_topic(model)
+                word_topic = model.word_probabilities(self.yardstick.keys)
                 heldout = self.yardstick.heldout(word_topic, model.doc_topic_prior)
                 trial.curve.append((stop, math.log2(heldout.perplexity)))
                 if (

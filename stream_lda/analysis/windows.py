@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lda.model.lanes import kernel
+from stream_lda.compiled import kernel
 
 WHOLE_ARTICLE = 2**31
 

@@ -39,16 +39,8 @@ class Yardstick:
     def counts(self, bags: Bags) -> Counts:
         return Counts(bags.indptr, self._columns(bags.keys), bags.counts).with_values(bags.counts)
 
-    def word_topic(self, model: TopicModel) -> Array:
-        """A model's (words of the list, topics) weights; zero for the words that it lacks."""
-        # Not through `topic_word`: copying the whole of it would take longer than a trial learns.
-        columns = model._learner.vocabulary.columns(self.keys)
-        weights = model._learner.table.probabilities(np.maximum(columns, 0))
-        weights[columns < 0] = 0
-        return weights
-
     def judge(self, model: TopicModel) -> Heldout:
-        return self.heldout(self.word_topic(model), model.doc_topic_prior)
+        return self.heldout(model.word_probabilities(self.keys), model.doc_topic_prior)
 
     def heldout(self, word_topic: Array, alpha: Array) -> Heldout:
         """Document completion by these weights, under the model's own prior `alpha`."""

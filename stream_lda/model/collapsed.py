@@ -9,15 +9,18 @@ from sklearn.utils import check_random_state
 
 from stream_lda.model import kernels
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.inference import SWEEPS, infer, normalised, row
-from stream_lda.model.knobs import K
+from stream_lda.model.inference import infer, normalised, row
 from stream_lda.model.start import first_counts
 from stream_lda.model.table import TopicTable
 from stream_lda.model.threads import share_out
 
 ARTICLES_PER_TOPIC = 5  # enough for a first model
-MAX_START = 4096
-_PACE_ARTICLES = 512
+MEMORY = 6000.0  # articles
+SWEEPS = 3  # more make topics no better, and vectors less steady
+_START_ARTICLES, _MAX_START = 2048, 4096  # clustered: time and memory grow as the square
+_PACE_ARTICLES, _PRESENCE_ARTICLES = 512, 720  # the memories of two running means
+_ALPHA_FLOOR, _ALPHA_POWER = 0.25, 1.7
+_PRIOR_IN_MIX = 0.2  # all of alpha would blur the vector of a short article
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Schedule:
     memory: float  # the floor: articles over which the past fades by a factor of e
     min_memory: float  # the ceiling, likewise
 
-    UNIT = 128  # articles in one `t`, as in scikit-learn's default minibatch
+    UNIT = 64  # articles in one `t`, as in scikit-learn's default minibatch
     LARGEST = 0.999
 
     def step(self, seen: float, n: int) -> float:
@@ -48,28 +51,41 @@ class CollapsedLDA:
         self.fixed_alpha: Array | None = None
         self.seen = 0  # articles
         self.started_on = 0  # the articles behind the clusters that the topics started from
-        self.enough = min(ARTICLES_PER_TOPIC * n_topics, MAX_START)
+        self.enough = min(ARTICLES_PER_TOPIC * n_topics, _MAX_START)
         self.settled = False
         self.early: list[Counts] = []  # all articles, while they are too few for a good start
         self.shares = np.full(n_topics, 1 / n_topics)  # the mean mix
+        self.least_concentration = min(3.0, 0.1 * n_topics)
+        self.concentration = self.least_concentration  # the sum of alpha
         self.presence = np.ones(n_topics)  # the share of articles that use each topic
         self.pace = np.zeros(n_topics)  # words an article, over the last few hundred
 
     @property
     def alpha(self) -> Array:
-        """Unless fixed, in proportion to the articles that use a topic, as in a Chinese restaurant
-        franchise. The floor lets a topic that has been silent return."""
+        """Unless fixed, it rises steeply with the articles that use a topic, so that a few topics
+        take the general words (Wallach et al. 2009). The floor lets a silent topic return."""
         if self.fixed_alpha is not None:
             return self.fixed_alpha
-        relative = np.maximum(self.presence / (self.presence.mean() + 1e-12), K.afloor) ** K.ap
-        length = max(self.pace.sum(), 1.0)
-        return normalised(relative) * min(K.A, 0.1 * len(relative), length / 4)
+        relative = (
+            np.maximum(self.presence / (self.presence.mean() + 1e-12), _ALPHA_FLOOR) ** _ALPHA_POWER
+        )
+        return normalised(relative) * self.concentration
+
+    @property
+    def length(self) -> float:
+        """The words of an average article."""
+        return float(self.pace.sum()) + 1e-12
+
+    @property
+    def once(self) -> float:
+        """About the probability of a word that has been met once, in the articles remembered."""
+        return 1 / (min(self.seen, MEMORY) * self.length + 1)
 
     def mixes(self, counts: Counts, n_jobs: int = 1) -> Array:
         """Each article's words per topic. Depends on no other article, and changes nothing."""
         alpha = self.alpha
-        used, _ = infer(self.table.view(bool(K.sv)), counts, alpha * K.sa, K.ssw, n_jobs)
-        mixes: Array = used[:, : len(alpha)] + (K.vp * alpha + 1e-12).astype(np.float32)
+        used, _ = infer(self.table.view(smooth=True), counts, alpha, SWEEPS, n_jobs)
+        mixes: Array = used[:, : len(alpha)] + (_PRIOR_IN_MIX * alpha + 1e-12).astype(np.float32)
         return mixes
 
     def start(self, counts: Counts, random_state: Any) -> bool:
@@ -79,7 +95,7 @@ class CollapsedLDA:
         if self.settled or not counts.values.any():
             return False
         counts = counts.take(counts.sums() > 0)
-        self.early.append(Counts(*map(np.copy, counts.rows(0, K.ns))))
+        self.early.append(Counts(*map(np.copy, counts.rows(0, max(_START_ARTICLES, enough)))))
         n = sum(part.n_articles for part in self.early)
         if n < min(2 * self.started_on, enough):
             return False
@@ -104,18 +120,15 @@ class CollapsedLDA:
     def step(self, counts: Counts, size: float, n_jobs: int = 1) -> Array:
         """Give some articles, none empty, a weight of `size`. Returns their mixes from before."""
         table, n, alpha = self.table, counts.n_articles, self.alpha
-        topics = table.view(learning=True)
-        used, norms = infer(topics, counts, alpha, K.sw, n_jobs)
+        topics = table.view(smooth=True)
+        used, norms = infer(topics, counts, alpha, SWEEPS, n_jobs)
         mixes = used + row(alpha + 1e-12)
         for anchor in table.anchors:  # learns only from articles that hold one of its words
             mixes[counts.sums(np.isin(counts.words, anchor.words)) == 0, anchor.topic] *= 1e-9
         used = used[:, : table.n_topics]
 
-        recent = -np.expm1(-n / _PACE_ARTICLES)
-        self.pace += max(recent, size) * (used.mean(axis=0) - self.pace)
-        # A topic forgets only as it is used, so one whose subject pauses is there when it returns.
-        use = K.hold * self.pace / (table.totals + 1e-20)
-        table.forget((1 - size) ** np.minimum(use, np.clip(self.pace/self.pace.mean(),.05,10)**K.gamma), 1 - size)
+        self.pace += max(n / (n + _PACE_ARTICLES), size) * (used.mean(axis=0) - self.pace)
+        table.forget((1 - size) ** self._forgetting(), 1 - size)
 
         lists = kernels.by_word(counts, table.n_words)
         added = np.zeros((kernels.HEAPS, mixes.shape[1]), np.float32)
@@ -131,10 +144,18 @@ class CollapsedLDA:
 
         shares = normalised(used + np.float32(1e-12))
         self.shares += size * (shares.mean(axis=0) - self.shares)
-        weight = max(size, 1 - 0.7 ** (n / 256)) if K.init else size
+        weight = max(n / (n + _PRESENCE_ARTICLES), size)
         self.presence += weight * (np.minimum(used, 1).mean(axis=0) - self.presence)
         self.seen += n
         return shares
+
+    def _forgetting(self) -> Array:
+        """How fast each topic forgets, against the step. A busy topic has the words to spare for
+        following the news more closely. And a topic forgets at most twice what it learns, so one
+        whose subject pauses is there when it returns."""
+        busy = np.clip(self.pace * len(self.pace) / self.length, 0.05, 10) ** 0.35
+        result: Array = np.minimum(busy, 2 * self.pace / (self.table.totals + 1e-20))
+        return result
 
     def forget_words(self, words: Array) -> None:
         """Free some rows for other words."""
@@ -145,5 +166,5 @@ class CollapsedLDA:
         """Give a slot to a new topic, with `counts` for one average article."""
         self.table.replace(topic, words, counts)
         self.pace[topic], self.presence[topic] = counts.sum(), presence
-        self.shares[topic] = self.pace[topic] / (self.pace.sum() + 1e-12)
+        self.shares[topic] = self.pace[topic] / self.length
         self.shares = normalised(self.shares)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from stream_lda.model.lanes import kernel
+from stream_lda.compiled import kernel
 
 Array = NDArray[Any]
 
@@ -24,7 +24,7 @@ class Counts(NamedTuple):
         """From a dense or sparse matrix, sharing its memory where the types allow."""
         matrix = matrix if sp.issparse(matrix) and matrix.format == "csr" else sp.csr_array(matrix)
         parts = zip((matrix.indptr, matrix.indices, matrix.data), ("i8", "i4", "f4"), strict=True)
-        return cls(*(np.require(array, dtype, "CW") for array, dtype in parts))
+        return cls(*(np.require(array, dtype, ["C", "W"]) for array, dtype in parts))
 
     @classmethod
     def stack(cls, parts: Sequence["Counts"]) -> "Counts":
@@ -54,11 +54,25 @@ class Counts(NamedTuple):
             return self
         lengths = np.diff(self.indptr)
         entries = np.repeat(chosen, lengths)
-        return Counts(np.append(0, lengths[chosen].cumsum()), self.words[entries], self.values[entries])
+        return Counts(
+            np.append(0, lengths[chosen].cumsum()), self.words[entries], self.values[entries]
+        )
 
     def with_values(self, values: Array) -> "Counts":
         """Other values for the same entries, less those that are zero or whose word is -1."""
         return Counts(*_compact(self.indptr, self.words, values.astype(np.float32, copy=False)))
+
+    def capped(self, length: float) -> "Counts":
+        """With each longer article scaled down to this length."""
+        shrink = (length / np.maximum(self.sums(), length)).astype(np.float32)
+        return self._replace(values=self.values * np.repeat(shrink, np.diff(self.indptr)))
+
+    def renumbered(self) -> tuple[Array, "Counts"]:
+        """The distinct words, and the counts with positions in that list for words."""
+        present = np.bincount(self.words) > 0
+        return np.flatnonzero(present), self._replace(
+            words=present.cumsum(dtype="i4")[self.words] - 1
+        )
 
     def sums(self, values: Array | None = None) -> Array:
         """Each article's total of `values`, one for each entry: by default, its length."""
@@ -71,7 +85,11 @@ class Counts(NamedTuple):
 
 @kernel
 def _compact(indptr: Array, words: Array, values: Array) -> tuple[Array, Array, Array]:
-    ends, kept_words, kept_values = np.zeros_like(indptr), np.empty_like(words), np.empty_like(values)
+    ends, kept_words, kept_values = (
+        np.zeros_like(indptr),
+        np.empty_like(words),
+        np.empty_like(values),
+    )
     n = 0
     for article in range(len(indptr) - 1):
         for j in range(indptr[article], indptr[article + 1]):

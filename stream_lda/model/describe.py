@@ -32,7 +32,8 @@ def describe(learner: Learner, n_words: int, since: list[tuple[int, float]]) -> 
         everywhere = table.probabilities(columns)
         own, overall = everywhere[:, topic], (everywhere * masses).sum(axis=1)
         order = np.argsort(np.log(overall) * (1 - _RELEVANCE) - np.log(own), kind="stable")
-        order = order[table.weights[columns[order], topic] > 0]
+        learned = table.counts(columns)[:, topic] > 1e-3 * own * masses[topic]
+        order = order[learned[order]]
         shown = [words[column] for column in columns[order]] or seeded.get(topic, [])
         weights = own[order].tolist() or [0.0] * len(shown)
         version, time = since[topic]

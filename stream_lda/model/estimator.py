@@ -11,12 +11,10 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from stream_lda.model import quality
-from stream_lda.model.collapsed import CollapsedLDA, Schedule
+from stream_lda.model.collapsed import MEMORY, CollapsedLDA, Schedule
 from stream_lda.model.counts import Array, Counts
 from stream_lda.model.inference import fixed_topics, normalised
-from stream_lda.model.knobs import K
 
-MEMORY = K.mem
 MAX_COUNT = 1e12  # far from the overflow of float32 in any sum
 _PRIOR = [None, Interval(Real, 0, None, closed="neither"), StrOptions({"auto"}), "array-like"]
 
@@ -77,8 +75,8 @@ class OnlineLDA(LatentDirichletAllocation):  # type: ignore[misc]
         doc_topic_prior: Any = "auto",
         topic_word_prior: Any = "auto",
         learning_method: str = "online",
-        learning_decay: float = 0.7,
-        learning_offset: float = 10.0,
+        learning_decay: float = 0.8,
+        learning_offset: float = 5.0,
         max_iter: int = 10,
         batch_size: int = 256,
         evaluate_every: int = -1,
@@ -129,7 +127,7 @@ class OnlineLDA(LatentDirichletAllocation):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         """Start again, and make `max_iter` passes over the articles."""
         for learned in ("collapsed_", "components_"):
-            vars(self).pop(learned, None)
+            self.__dict__.pop(learned, None)
         if self.inference == "variational":
             super().fit(X)
             return self
@@ -189,7 +187,7 @@ class OnlineLDA(LatentDirichletAllocation):  # type: ignore[misc]
         """
         state, n_jobs = self.collapsed_, effective_n_jobs(self.n_jobs)
         counts = counts.take(counts.sums() > 0)
-        vars(self).pop("components_", None)
+        self.__dict__.pop("components_", None)
         mixes = [np.empty((0, self.n_components), np.float32)]
         step = max(counts.n_articles, 1) if whole else self.batch_size
         for start in range(0, counts.n_articles, step):
@@ -249,7 +247,9 @@ class OnlineLDA(LatentDirichletAllocation):  # type: ignore[misc]
                 continue
             prior = np.array(1 / k if given is None else given, float)
             if prior.shape not in ((), shape):
-                raise ValueError(f"{name} must be a number or have shape {shape}, not {prior.shape}")
+                raise ValueError(
+                    f"{name} must be a number or have shape {shape}, not {prior.shape}"
+                )
             if not ((prior >= 0) & (prior <= MAX_COUNT)).all():
                 raise ValueError(f"{name} must lie between 0 and {MAX_COUNT:g}")
             priors.append(prior if prior.ndim else float(prior))

@@ -6,7 +6,6 @@ import numpy as np
 
 from stream_lda.model.collapsed import CollapsedLDA
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.knobs import K
 from stream_lda.model.renewal import slot_costs
 from stream_lda.model.table import Anchor
 from stream_lda.model.vocabulary import Vocabulary
@@ -14,6 +13,7 @@ from stream_lda.text import Tokenizer, word_keys
 
 _DENSE = 0.02  # an article in which this share of the words are seeds is about their subject
 _ENOUGH_ARTICLES = 3.0
+_SEEDS_SHARE = 0.3  # of a topic's probability, at full confidence
 
 
 class Guidance:
@@ -76,7 +76,7 @@ class Guidance:
         return columns[columns >= 0]
 
     def anchors(self, confidence: float) -> list[Anchor]:
-        share = K.sc * 2 * confidence
+        share = _SEEDS_SHARE * confidence
         return [Anchor(slot, self.columns(name), share) for name, slot in self.slots.items()]
 
     def uproot(self) -> None:

@@ -75,7 +75,10 @@ class History:
         losses = np.nan_to_num(np.log(heldout[:2])) * heldout.words
         self.sums = self.sums * np.exp(-n / _RECENT) + [heldout.words, *losses, unknown * n, n]
         if self.sums[0] > 0:
-            perplexities, unknown = np.exp(self.sums[1:3] / self.sums[0]), self.sums[3] / self.sums[4]
+            perplexities, unknown = (
+                np.exp(self.sums[1:3] / self.sums[0]),
+                self.sums[3] / self.sums[4],
+            )
             row = [n, time.time(), learned, *perplexities, change, step, unknown]
             self.progress = _appended(self.progress, np.array(row))
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_lda.compiled import helper, kernel
 from stream_lda.model.counts import Array
-from stream_lda.model.lanes import inlined, kernel
 
 
 class KeyIndex(NamedTuple):
@@ -21,12 +21,12 @@ class KeyIndex(NamedTuple):
         return cls(np.zeros(slots, np.uint64), first, np.zeros(slots, np.int32))
 
 
-@inlined
+@helper
 def _bucket(index: KeyIndex, key: np.uint64) -> int:
     return np.int64(key & np.uint64(len(index.first) - 1))  # type: ignore[return-value]
 
 
-@inlined
+@helper
 def find(index: KeyIndex, key: np.uint64) -> int:
     """The key's slot, or -1."""
     slot: int = index.first[_bucket(index, key)]
@@ -35,7 +35,7 @@ def find(index: KeyIndex, key: np.uint64) -> int:
     return slot
 
 
-@inlined
+@helper
 def _free(index: KeyIndex, slot: int) -> None:
     keys, first, following = index
     if slot < 0 or keys[slot] == 0:
@@ -51,7 +51,7 @@ def _free(index: KeyIndex, slot: int) -> None:
     keys[slot] = 0
 
 
-@inlined
+@helper
 def put(index: KeyIndex, slot: int, key: np.uint64) -> None:
     """The key leaves any slot it had, and the slot's old key is forgotten."""
     _free(index, slot)

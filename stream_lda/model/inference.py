@@ -10,7 +10,7 @@ from stream_lda.model.kernels import Topics
 from stream_lda.model.lanes import aligned_zeros, padded
 from stream_lda.model.threads import share_out
 
-SWEEPS = 5
+_SWEEPS = 5  # for predicting words
 # Floors that keep every product of a probability and a prior a normal float32.
 MIN_PROBABILITY = 1e-14
 MIN_ALPHA = 1e-8
@@ -34,7 +34,7 @@ def fixed_topics(word_topic: Array) -> Topics:
 
 
 def infer(
-    topics: Topics, counts: Counts, alpha: Array, sweeps: int = SWEEPS, n_jobs: int = 1
+    topics: Topics, counts: Counts, alpha: Array, sweeps: int, n_jobs: int = 1
 ) -> tuple[Array, Array]:
     """Each article's expected words per topic (padded), and each entry's normaliser."""
     used = np.empty((counts.n_articles, topics.weights.shape[1]), np.float32)
@@ -50,7 +50,7 @@ def normalised(rows: Array) -> Array:
     return result
 
 
-def predict(topics: Topics, alpha: Array, given: Counts, asked: Counts, n_jobs: int = 1) -> Array:
+def predict(topics: Topics, alpha: Array, given: Counts, asked: Counts) -> Array:
     """The probability of each entry of `asked`, under the mix of topics that `given` shows."""
-    used, _ = infer(topics, given, alpha, n_jobs=n_jobs)
+    used, _ = infer(topics, given, alpha, _SWEEPS)
     return kernels.predict(topics, asked, normalised(used + row(alpha)))

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stream_lda.compiled import helper, kernel
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.lanes import LANES, fill, inlined, kernel, load, maximum, prefetch, store, total
+from stream_lda.model.lanes import LANES, fill, load, maximum, prefetch, store, total
 
 GROUP = 4  # words that `_sweep` updates side by side
 # The words of a step are dealt into this many heaps, whatever the number of threads.
@@ -37,7 +38,7 @@ class Topics(NamedTuple):
     factors: Array  # (4, topics)
 
 
-@inlined
+@helper
 def _probabilities(topics: Topics, word: int, out: Array, row: int) -> None:
     weights, spread, extra_row, extra, factors = topics
     common, own = fill(spread[word]), extra_row[word]
@@ -47,7 +48,7 @@ def _probabilities(topics: Topics, word: int, out: Array, row: int) -> None:
         store(out, row, k, learned + prior)
 
 
-@inlined
+@helper
 def _request(weights: Array, word: int) -> None:
     for k in range(0, weights.shape[1], LANES):
         prefetch(weights, word, k)
@@ -93,7 +94,7 @@ def top_words(topics: Topics, n_words: int, n: int) -> Array:
     return top
 
 
-@inlined
+@helper
 def _reshare(
     word_topic: Array, shares: Array, j: int, k: int, mix: Any, alpha: Any, own: Any
 ) -> tuple[Any, Any]:
@@ -104,7 +105,7 @@ def _reshare(
     return old, new
 
 
-@inlined
+@helper
 def _sweep(word_topic: Array, shares: Array, mix: Array, entries: Array, length: int) -> None:
     """Update every word once, four side by side: one alone would wait on each of its results.
 
@@ -126,7 +127,9 @@ def _sweep(word_topic: Array, shares: Array, mix: Array, entries: Array, length:
             old_c, new_c = _reshare(word_topic, shares, c, k, now, alpha, own_c)
             old_d, new_d = _reshare(word_topic, shares, d, k, now, alpha, own_d)
             sum_a, sum_b, sum_c, sum_d = sum_a + new_a, sum_b + new_b, sum_c + new_c, sum_d + new_d
-            store(mix, 0, k, now - held_a * old_a - held_b * old_b - held_c * old_c - held_d * old_d)
+            store(
+                mix, 0, k, now - held_a * old_a - held_b * old_b - held_c * old_c - held_d * old_d
+            )
         scale[a], scale[b] = _ONE / total(sum_a), _ONE / total(sum_b)
         scale[c], scale[d] = _ONE / total(sum_c), _ONE / total(sum_d)
         held_a, held_b = fill(counts[a] * scale[a]), fill(counts[b] * scale[b])

@@ -8,31 +8,20 @@ whichever registers the processor has. Sums are taken in a fixed order, so resul
 # mypy: disable-error-code="misc, untyped-decorator"
 import operator
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
+
+from stream_lda.compiled import operation
 
 LANES = 16
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
-
-
-def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Compile on first use, keep the result on disk, and run without the GIL."""
-    return cast(Callable[_P, _R], numba.njit(nogil=True, cache=True, error_model="numpy")(function))
-
-
-def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Part of a kernel's inner loop, where a call would cost as much as the work."""
-    return cast(Callable[_P, _R], numba.njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function))
 
 
 def aligned_zeros(rows: int, width: int) -> NDArray[np.float32]:
@@ -75,7 +64,7 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-@intrinsic
+@operation
 def load(_: Any, table: Any, row: Any, column: Any) -> Any:
     """`table[row, column : column + LANES]`, unchecked."""
 
@@ -85,7 +74,7 @@ def load(_: Any, table: Any, row: Any, column: Any) -> Any:
     return (Lanes()(table, types.intp, types.intp), emit) if _is_table(table) else None
 
 
-@intrinsic
+@operation
 def store(_: Any, table: Any, row: Any, column: Any, values: Any) -> Any:
     """`table[row, column : column + LANES] = values`, unchecked."""
 
@@ -95,7 +84,7 @@ def store(_: Any, table: Any, row: Any, column: Any, values: Any) -> Any:
     return (types.void(table, types.intp, types.intp, values), emit) if _is_table(table) else None
 
 
-@intrinsic
+@operation
 def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
     """Start fetching `table[row, column]` from memory."""
 
@@ -108,7 +97,7 @@ def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
     return types.void(table, types.intp, types.intp), emit
 
 
-@intrinsic
+@operation
 def fill(_: Any, value: Any) -> Any:
     """The same number in every lane."""
 
@@ -119,7 +108,7 @@ def fill(_: Any, value: Any) -> Any:
     return Lanes()(types.float32), emit
 
 
-@intrinsic
+@operation
 def total(_: Any, values: Any) -> Any:
     """The sum of the lanes."""
 
@@ -135,7 +124,7 @@ def total(_: Any, values: Any) -> Any:
 
 
 def _lane_by_lane(instruction: Callable[[Any, Any, Any], Any]) -> Any:
-    @intrinsic
+    @operation
     def apply(_: Any, left: Any, right: Any) -> Any:
         return left(left, right), lambda _, builder, __, pair: instruction(builder, *pair)
 

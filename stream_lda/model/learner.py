@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_lda.model import kernels, quality
+from stream_lda.model.collapsed import MEMORY
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.estimator import MEMORY, OnlineLDA
+from stream_lda.model.estimator import OnlineLDA
 from stream_lda.model.guidance import Guidance
 from stream_lda.model.history import History
 from stream_lda.model.inference import normalised, row
-from stream_lda.model.knobs import K
 from stream_lda.model.quality import Heldout
 from stream_lda.model.recent import Recent
 from stream_lda.model.renewal import Renewal
@@ -22,6 +22,11 @@ from stream_lda.settings import ModelSettings
 from stream_lda.text import Bags, Tokenizer
 
 MIN_COVERAGE = 0.2  # below this share of known words, a text is noise or in another language
+_UNDAMPED = 16  # occurrences of a word in one article
+_LONGEST = 25  # times the usual length: a longer article weighs no more
+# In articles: while the news stays the same, and however fast it changes.
+_STEADY_MEMORY, _SHORTEST_MEMORY = 10_000.0, 2800.0
+_SHORT = 20  # words
 _STEP_ARTICLES = 256
 _HELDOUT_ARTICLES = 256  # of each minibatch
 _WATCHED_WORDS = 512  # the commonest of each minibatch, for `topic_change`
@@ -37,11 +42,10 @@ class Update(NamedTuple):
 
 
 def damped(counts: Array) -> Array:
-    """Counts grow only by their logarithm past a point, so no word can drown an article and no
-    article a topic."""
-    high = np.flatnonzero(counts > K.cap)
+    """Counts grow only by their logarithm past a point, so no word can drown an article."""
+    high = np.flatnonzero(counts > _UNDAMPED)
     counts = counts.copy()
-    counts[high] = K.cap * (1 + np.log(counts[high] / K.cap))
+    counts[high] = _UNDAMPED * (1 + np.log(counts[high] / _UNDAMPED))
     return counts
 
 
@@ -49,7 +53,7 @@ class Learner:
     """The estimator, with all that decides what it learns from."""
 
     def __init__(self, settings: ModelSettings, tokenizer: Tokenizer) -> None:
-        self.estimator = OnlineLDA(settings.n_topics)
+        self.estimator = OnlineLDA(settings.n_topics, memory=_STEADY_MEMORY)
         self.estimator.begin(settings.max_words)
         self.state, self.table = self.estimator.collapsed_, self.estimator.collapsed_.table
         self.table.n_words = 0
@@ -57,7 +61,7 @@ class Learner:
         self.usage = Usage(settings.max_words)
         self.repeats = Repeats()
         self.recent = Recent()
-        self.renewal = Renewal(settings.n_topics)
+        self.renewal = Renewal(self.state)
         self.guidance = Guidance(tokenizer, self.vocabulary)
         self.history = History(settings.n_topics)
 
@@ -65,7 +69,7 @@ class Learner:
         """Returns the topics that gave way to new seeds."""
         self.settings = settings
         shared = settings.model_dump(include=set(self.estimator.get_params()))
-        self.estimator.set_params(**shared | {"batch_size": _STEP_ARTICLES, "memory": K.mem})
+        self.estimator.set_params(**shared | {"batch_size": _STEP_ARTICLES})
         self.estimator.apply_priors()
         replaced = self.guidance.set_seeds(settings.seeds, self.state)
         self.history.forget(replaced)
@@ -104,6 +108,8 @@ class Learner:
 
         entries = self._admit(bags, entries)
         counts = self.weighted(entries)
+        usual_length = self.state.length if self.state.seen else counts.sums().mean()
+        counts = counts.capped(_LONGEST * usual_length)
         tally = entries.with_values(entries.values).tally(len(self.vocabulary))
         keyed = counts._replace(words=self.vocabulary.index.keys[counts.words])
         self.recent.add(keyed, times)
@@ -112,9 +118,10 @@ class Learner:
 
         watched = _commonest(tally[:, 0])
         before, had_topics = self.table.probabilities(watched), self.state.seen > 0
-        update.replaced.extend(self._renew(counts, step))
+        update.replaced.extend(self._renew(counts))
         mixes = self.estimator.learn(counts)
         self.table.scale_words(*self.usage.update(tally, len(bags), self.recent.min_memory))
+        self.renewal.stepped(len(bags), step)
         after = self.table.probabilities(watched)
 
         self.history.forget(update.replaced)
@@ -133,7 +140,9 @@ class Learner:
             return lengths > 0
         if not readable.all():
             strange = np.flatnonzero(np.repeat(~readable, np.diff(bags.indptr)) & ~known)
-            _, word, holders = np.unique(bags.keys[strange], return_inverse=True, return_counts=True)
+            _, word, holders = np.unique(
+                bags.keys[strange], return_inverse=True, return_counts=True
+            )
             known[strange] = holders[word] > 1
             readable = entries.sums(entries.values * known) > MIN_COVERAGE * lengths
         return readable
@@ -160,13 +169,13 @@ class Learner:
         self.table.n_words = len(self.vocabulary)
         self.state.forget_words(evicted)
         self.usage.forget(evicted)
+        self.renewal.earlier[:, evicted] = 0
         self._guide(plant=False)
         return self.vocabulary.look_up(bags)
 
-    def _renew(self, counts: Counts, step: float) -> list[int]:
+    def _renew(self, counts: Counts) -> list[int]:
         """Start the topics, or those of new subjects, before any topic bends towards them."""
         state = self.state
-        self.renewal.earn(step, self.table.n_topics)
         if not state.settled:
             restarted = self.estimator.start(counts)
             if restarted:
@@ -179,12 +188,36 @@ class Learner:
         self._guide(plant=True)
         usual = self.usage.means[: len(self.vocabulary), 0]
         recent = self.recent.counts(self.vocabulary)
-        return self.renewal.review(state, recent, usual, self.guidance.protected)
+        tally = recent.tally(len(usual))
+        drift = self.usage.drift(tally[:, 0], recent.n_articles)
+        self.estimator.memory = max(_STEADY_MEMORY / max(drift, 1) ** 0.6, _SHORTEST_MEMORY)
+        self._adapt_alpha(recent)
+        return self.renewal.review(recent, tally, usual, self.guidance.protected)
+
+    def _adapt_alpha(self, recent: Counts) -> None:
+        """A few items say little about a basket's mix, and then a heavier alpha predicts clearly
+        better. For articles it makes no odds, and a light one gives the better topics."""
+        state, first = self.state, max(0, recent.n_articles - _HELDOUT_ARTICLES * 4)
+        if state.length > _SHORT:
+            state.concentration = state.least_concentration
+            return
+        given, hidden = quality.split(recent.rows(first, recent.n_articles))
+        sums = state.least_concentration * 2.0 ** np.arange(6)
+        fits = [
+            quality.log_likelihood(
+                self.table.view(), normalised(state.alpha) * total, given, hidden
+            )
+            for total in sums
+        ]
+        good = np.array(fits) >= max(fits) - 0.01 * hidden.values.sum()
+        state.concentration = float(sums[good.argmax()])
 
     def _guide(self, plant: bool) -> None:
         guided = self.guidance.slots and self.settings.seed_confidence
         if guided or self.table.anchors:
-            self.table.set_anchors(self.guidance.anchors(self.settings.seed_confidence) if guided else [])
+            self.table.set_anchors(
+                self.guidance.anchors(self.settings.seed_confidence) if guided else []
+            )
         if guided and plant:
             self.guidance.plant(self.state, self.recent.counts(self.vocabulary))
 

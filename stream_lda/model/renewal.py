@@ -7,10 +7,17 @@ import numpy as np
 from stream_lda.model.collapsed import CollapsedLDA
 from stream_lda.model.counts import Array, Counts
 from stream_lda.model.inference import normalised
-from stream_lda.model.knobs import K
-from stream_lda.model.subjects import find_subjects
+from stream_lda.model.recent import ARTICLES
+from stream_lda.model.subjects import Subject, find_subjects
 
 _COMPARED_WORDS = 2048  # topics are compared on the commonest words
+_MIN_ARTICLES = 20
+_MIN_GAIN, _MIN_GAIN_OWN = 0.012, 0.75  # nats a word: of all recent articles, and of its own
+_MAX_HOME = 1 / 3  # a subject that one topic has this much of has a topic already
+_MARGIN = 2.0  # how many times the loss of the old topic the new one must gain
+# Replacements are paid for by forgetting, so no volume of articles can turn the topics over faster
+# than the model's memory does. As shares of the topics: the most in one memory, and at one time.
+_TURNOVER, _BURST = 0.3, 0.08
 
 
 def slot_costs(state: CollapsedLDA, protected: Collection[int]) -> Array:
@@ -21,46 +28,67 @@ def slot_costs(state: CollapsedLDA, protected: Collection[int]) -> Array:
     roots = np.sqrt(normalised(table.probabilities(common).T))
     overlap = np.einsum("ik,jk->ij", roots, roots)
     np.fill_diagonal(overlap, 0)
-    words = np.maximum(state.shares * state.pace.sum(), state.pace)
+    words = np.maximum(state.shares * state.length, state.pace)
     costs: Array = words * -2 * np.log(np.clip(overlap.max(axis=1), 0.3, 0.99))
     costs[list(protected)] = np.inf
     return costs
 
 
 class Renewal:
-    def __init__(self, n_topics: int) -> None:
-        # Replacements are paid for by forgetting, so no volume of articles can turn the topics
-        # over faster than the model's memory does.
-        self.limit = max(2.0, n_topics * K.lim)
-        self.allowance = self.limit
+    """In small minibatches, the topics have begun to bend to a subject before it has enough
+    articles to be noticed. So the word frequencies of a while ago are kept, subjects are judged
+    against those, and a new topic takes back what the others have learned of its words since.
+    """
 
-    def earn(self, step: float, n_topics: int) -> None:
-        self.allowance = min(self.limit, self.allowance + K.earn * n_topics * step)
+    def __init__(self, state: CollapsedLDA) -> None:
+        self._state = state
+        self._limit = self.allowance = max(2.0, _BURST * state.table.n_topics)
+        self.earlier = np.zeros((2, len(state.table.frequency)), np.float32)  # the older first
+        self.marked = 0  # `state.seen` at the later of those two times
+
+    def stepped(self, n: int, step: float) -> None:
+        """Call when `n` more articles have been learned."""
+        state = self._state
+        self.allowance = min(self._limit, self.allowance + _TURNOVER * state.table.n_topics * step)
+        if n >= ARTICLES // 2 or state.seen <= max(state.started_on, ARTICLES // 2):
+            self.earlier[:], self.marked = state.table.frequency, state.seen
+        elif state.seen - self.marked >= ARTICLES // 2:
+            self.earlier[0] = self.earlier[1]
+            self.earlier[1], self.marked = state.table.frequency, state.seen
 
     def review(
-        self, state: CollapsedLDA, recent: Counts, usual: Array, protected: Collection[int]
+        self, recent: Counts, tally: Array, usual: Array, protected: Collection[int]
     ) -> list[int]:
         """Start topics for the new subjects of the recent articles. Returns their slots."""
-        subjects = find_subjects(state, recent, usual) if self.allowance >= 1 else []
-        least = K.mg * state.pace.sum()
-        subjects = [
-            subject
-            for subject in subjects
-            if subject.articles >= K.odocs and subject.home < K.home and subject.gain > max(least, K.pw * subject.counts.sum())
-        ]
-        if not subjects:
+        state, table = self._state, self._state.table
+        if self.allowance < 1:
+            return []
+        now = table.frequency[: table.n_words]
+        established = np.minimum((self.earlier[0, : len(now)] + 1e-12) / (now + 1e-12), 1)
+        found = find_subjects(state, recent, tally[:, 0], usual, established)
+        if not (subjects := [subject for subject in found if self._is_new(subject)]):
             return []
         costs, replaced = slot_costs(state, protected), []
-        finite = costs[np.isfinite(costs)]
-        dispensable = 0.5 * finite.mean() if len(finite) else 0
-        for subject, slot in zip(subjects, np.argsort(costs, kind="stable").tolist(), strict=False):
-            if K.dbg: print(state.seen, f"{subject.gain:.2f} {subject.articles:.0f} home={subject.home:.2f} pw={subject.gain/subject.counts.sum():.2f} cost {costs[slot]:.2f} {dispensable:.2f}", [K.vocab[w] for w in subject.words[np.argsort(-subject.counts)[:7]]])
-            worthwhile = subject.gain > K.margin * costs[slot] and costs[slot] < dispensable
-            if not worthwhile or self.allowance < 1:
+        free = np.isfinite(costs)
+        spare = np.flatnonzero(costs < 0.5 * costs[free].sum() / max(free.sum(), 1))
+        slots = spare[np.argsort(costs[spare], kind="stable")].tolist()
+        for subject, slot in zip(subjects, slots, strict=False):
+            if subject.gain < _MARGIN * costs[slot] or self.allowance < 1:
                 break
-            f = state.table.frequency
-            c = np.maximum(subject.counts - K.ex * subject.counts.sum() * f[subject.words] / f.sum(), 0)
-            state.replace(slot, subject.words, c * K.bmass, subject.presence)
+            words = subject.words
+            claimed = np.minimum(subject.counts * recent.n_articles / tally[words, 1], 1)
+            table.scale_words(words, 1 - claimed * (1 - established[words]))
+            state.replace(slot, words, subject.counts, subject.presence)
+            self.earlier[:, words] = np.maximum(self.earlier[:, words], subject.counts)
             self.allowance -= 1
             replaced.append(slot)
         return replaced
+
+    def _is_new(self, subject: Subject) -> bool:
+        """A mere refinement of the topics would unsettle the vectors and predict no better."""
+        return (
+            subject.articles >= _MIN_ARTICLES
+            and subject.home < _MAX_HOME
+            and subject.gain > _MIN_GAIN * self._state.length
+            and subject.gain > _MIN_GAIN_OWN * subject.counts.sum()
+        )

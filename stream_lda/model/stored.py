@@ -29,11 +29,14 @@ class LearnerValues(msgspec.Struct):
     stepped: Count
     started_on: Count
     settled: bool
+    marked: Count
     tallied: Count
     unreviewed: Count
     time: Amount
     volume: Amount
     allowance: Amount
+    concentration: Annotated[float, msgspec.Meta(gt=0, le=1e6)]
+    memory: Annotated[float, msgspec.Meta(ge=1, le=1e18)]
     names: dict[Count, str]
     seeded: dict[str, Count]
     planted: dict[str, Amount]
@@ -47,6 +50,7 @@ def _in_place(learner: Learner) -> dict[str, Array]:
         "scale": table.scale,
         "totals": table.totals,
         "frequency": table.frequency[: table.n_words],
+        "earlier_frequency": learner.renewal.earlier[:, : table.n_words],
         "shares": state.shares,
         "presence": state.presence,
         "pace": state.pace,
@@ -72,10 +76,23 @@ def _indexes(learner: Learner) -> dict[str, tuple[KeyIndex, int]]:
 def dump(learner: Learner) -> tuple[LearnerValues, dict[str, Array]]:
     state, recent, guidance = learner.state, learner.recent, learner.guidance
     values = LearnerValues(
-        learner.table.n_words, learner.repeats.count, state.seen, state.started_on, state.settled,
-        learner.usage.articles, recent.unreviewed, recent.time, recent.volume,
-        learner.renewal.allowance, dict(guidance.names), dict(guidance.slots), dict(guidance.planted),
-    )  # fmt: skip
+        n_words=learner.table.n_words,
+        learned=learner.repeats.count,
+        stepped=state.seen,
+        started_on=state.started_on,
+        settled=state.settled,
+        marked=learner.renewal.marked,
+        tallied=learner.usage.articles,
+        unreviewed=recent.unreviewed,
+        time=recent.time,
+        volume=recent.volume,
+        allowance=learner.renewal.allowance,
+        concentration=state.concentration,
+        memory=learner.estimator.memory,
+        names=dict(guidance.names),
+        seeded=dict(guidance.slots),
+        planted=dict(guidance.planted),
+    )
     arrays = _in_place(learner)
     arrays |= {name: index.keys[:used] for name, (index, used) in _indexes(learner).items()}
     # 0xFF is in no UTF-8 text, while a token may hold any character.
@@ -97,7 +114,8 @@ def restore(learner: Learner, values: LearnerValues, arrays: Mapping[str, Array]
     state.seen, state.started_on, state.settled = values.stepped, values.started_on, values.settled
     learner.usage.articles, learner.renewal.allowance = values.tallied, values.allowance
     recent.unreviewed, recent.time, recent.volume = values.unreviewed, values.time, values.volume
-    guidance = learner.guidance
+    learner.estimator.memory, learner.renewal.marked = values.memory, values.marked
+    state.concentration, guidance = values.concentration, learner.guidance
     guidance.names, guidance.slots, guidance.planted = values.names, values.seeded, values.planted
 
     for name, target in _in_place(learner).items():

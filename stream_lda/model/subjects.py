@@ -10,13 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stream_lda.compiled import kernel
 from stream_lda.model.collapsed import CollapsedLDA
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.inference import predict
-from stream_lda.model.knobs import K
-from stream_lda.model.lanes import LANES, fill, kernel, load, maximum, store
+from stream_lda.model.inference import normalised, predict
+from stream_lda.model.lanes import LANES, fill, load, maximum, store
 
+_MIN_HOLDERS = 6  # articles with a word, before it can point to a subject
+_MIN_SURPRISE = 6.0  # nats
+_MAX_WORDS = 64  # followed up
 _MAX_ARTICLES = 512  # examined closely
+_LONGEST = 1.5  # times the mean length, or a few long articles would make a subject
+_SMOOTHING = 3.0  # articles' worth of the model's own predictions in every candidate
+_ROUNDS = 5
+_TRACE = 0.14  # an article of which a candidate explains less adds nothing to it
 
 
 class Subject(NamedTuple):
@@ -25,24 +32,30 @@ class Subject(NamedTuple):
     gain: float  # in log likelihood, likewise
     articles: float  # how many articles share the gain
     presence: float  # the share of recent articles that would use it
-    home: float
+    home: float  # the largest share of its articles that one topic has
 
 
-def find_subjects(state: CollapsedLDA, recent: Counts, usual: Array) -> list[Subject]:
-    """Subjects of different articles, the best first. `usual` is the share of all articles that
-    each word is in."""
-    n, holders = recent.n_articles, recent.tally(len(usual))[:, 0]
-    words = np.flatnonzero(holders >= np.maximum(K.mindocs, 2 * n * usual))
-    seen, expected = holders[words], n * usual[words] + 0.5
+def find_subjects(
+    state: CollapsedLDA, recent: Counts, holders: Array, usual: Array, established: Array
+) -> list[Subject]:
+    """Subjects of different articles, the best first.
+
+    For each word, `holders` is the recent articles that have it, `usual` the share of all articles
+    that do, and `established` the share of its weight in the topics that predates those articles.
+    """
+    n = recent.n_articles
+    words = np.flatnonzero(holders >= np.maximum(_MIN_HOLDERS, 2 * n * usual * established))
+    seen, expected = holders[words], n * (usual * established)[words] + 0.5
     surprise = seen * np.log(seen / expected) - (seen - expected)  # Poisson's log likelihood ratio
-    best = np.argsort(-surprise, kind="stable")[: min(K.nanch, (surprise > K.z).sum())]
+    best = np.argsort(-surprise, kind="stable")[: min(_MAX_WORDS, (surprise > _MIN_SURPRISE).sum())]
     if not len(best):
         return []
     holds = recent.matrix(len(usual))[:, words[best]].toarray() > 0
+    novelty = (holds * (seen / expected)[best]).sum(axis=1)
     chosen = np.zeros(n, bool)
-    chosen[np.argsort(-(holds * surprise[best]).sum(axis=1), kind="stable")[:_MAX_ARTICLES]] = True
-    chosen &= holds.any(axis=1)
-    return _grow(state, recent.take(chosen), _starts(holds[chosen]), n)
+    chosen[np.argsort(-novelty, kind="stable")[:_MAX_ARTICLES]] = True
+    chosen &= novelty > 0
+    return _grow(state, recent.take(chosen), _starts(holds[chosen]), established, n)
 
 
 def _starts(holds: Array) -> Array:
@@ -55,44 +68,40 @@ def _starts(holds: Array) -> Array:
     return starts
 
 
-def _grow(state: CollapsedLDA, counts: Counts, starts: Array, n_recent: int) -> list[Subject]:
-    view, original = state.table.view(), counts
-    # A word that the model has not met is as likely as one it has met once.
-    once = 1 / (min(state.seen, K.mem) * state.pace.sum() + 1)
-    predicted = predict(view, state.alpha, counts, counts) + np.float32(once)
-    words, columns = np.unique(counts.words, return_inverse=True)
-    counts = counts._replace(words=columns.astype(np.int32))
-    weights = starts * np.float32(0.3)
-    # Long articles count for no more than ordinary ones, or a few of them would make a subject.
-    shrink = np.minimum(1, K.lcap * state.pace.sum() / counts.sums()).astype(np.float32)
-    counts = counts._replace(values=counts.values * np.repeat(shrink, np.diff(counts.indptr)))
-    candidates, ratios = _mix_in(counts, predicted, len(words), weights, K.rounds, K.beta * state.pace.sum(), K.sparse)
+def _grow(
+    state: CollapsedLDA, counts: Counts, starts: Array, established: Array, n_recent: int
+) -> list[Subject]:
+    old = established[counts.words]
+    mixes = normalised(state.mixes(counts.with_values(counts.values * old)))
+    predicted = predict(state.table.view(), state.alpha, counts, counts) * old + state.once
+
+    words, counts = counts.capped(_LONGEST * state.length).renumbered()
+    weights = starts * np.float32(3 * _TRACE)
+    candidates, ratios = _mix_in(counts, predicted, len(words), weights, _SMOOTHING * state.length)
     gains = counts._replace(words=np.arange(len(ratios))).matrix(len(ratios)) @ np.log(ratios)
     gains = np.maximum(gains - 1, 0)  # an article's own weight for the candidate is worth a nat
 
-    mixes = state.mixes(original); mixes /= mixes.sum(1, keepdims=True)
     subjects, taken = [], np.zeros(counts.n_articles, bool)
     for lane in np.argsort(-gains.sum(axis=0), kind="stable"):
         gain = gains[:, lane].astype(float)
         if gain[~taken].sum() > 0.7 * gain.sum():
-            members, used = weights[:, lane] > 0.1, candidates[:, lane] > 0.01
+            members, used = weights[:, lane] > _TRACE, candidates[:, lane] > 0.01
             taken |= members
-            subjects.append(
-                Subject(
-                    words[used],
-                    candidates[used, lane] / n_recent,
-                    gain.sum() / n_recent,
-                    np.sqrt(gain).sum() ** 2 / gain.sum(),
-                    members.sum() / n_recent,
- float((gain @ mixes).max() / gain.sum()),
-                )
+            subject = Subject(
+                words=words[used],
+                counts=candidates[used, lane] / n_recent,
+                gain=gain.sum() / n_recent,
+                articles=np.sqrt(gain).sum() ** 2 / gain.sum(),
+                presence=members.sum() / n_recent,
+                home=np.average(mixes, axis=0, weights=gain).max(),
             )
+            subjects.append(subject)
     return subjects
 
 
 @kernel
 def _mix_in(
-    counts: Counts, predicted: Array, n_words: int, weights: Array, rounds: int, smoothing: float, least: float
+    counts: Counts, predicted: Array, n_words: int, weights: Array, smoothing: float
 ) -> tuple[Array, Array]:
     """EM for one candidate in each lane, updating each article's `weights` for them.
 
@@ -109,7 +118,7 @@ def _mix_in(
             store(candidates, words[j], 0, load(candidates, words[j], 0) + load(claimed, j, 0))
             size = size + load(claimed, j, 0)
 
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         for article in range(len(weights)):
             first, stop, length = indptr[article], indptr[article + 1], np.float32(0)
             for j in range(first, stop):
@@ -121,7 +130,7 @@ def _mix_in(
                 store(candidates, words[j], 0, others)
                 probability = (others + fill(smoothing * predicted[j])) * scale
                 store(ratios, j, 0, probability * fill(1 / predicted[j]))
-            weight = maximum(load(weights, article, 0), fill(2 * least))
+            weight = maximum(load(weights, article, 0), fill(2 * _TRACE))
             for _ in range(3):
                 rest, explained = maximum(one - weight, fill(1e-4)), zero
                 for j in range(first, stop):
@@ -129,8 +138,8 @@ def _mix_in(
                     store(claimed, j, 0, fill(values[j]) * own / (rest + own))
                     explained = explained + load(claimed, j, 0)
                 weight = explained / fill(length + 1)
-            # An article in which the candidate is a mere trace adds nothing to it.
-            member = one - maximum(one - maximum(weight * fill(1 / least) - one, zero), zero)
+            # From 0 at a trace to 1 at twice that.
+            member = one - maximum(one - maximum(weight * fill(1 / _TRACE) - one, zero), zero)
             weight = weight * member
             store(weights, article, 0, weight)
             size = size + explained * member

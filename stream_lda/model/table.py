@@ -8,11 +8,12 @@ from stream_lda.model import kernels
 from stream_lda.model.counts import Array
 from stream_lda.model.inference import MIN_PROBABILITY
 from stream_lda.model.kernels import Topics
-from stream_lda.model.knobs import K
 from stream_lda.model.lanes import aligned_zeros, padded
 
 _SMALLEST = 1e-20  # anything that fades below this is zero, or it would become a slow denormal
 _RESCALE_BELOW = 1e-10
+_ETA = 0.003  # the automatic prior is this times the root of a word's share of all words
+_LIGHT = 0.03
 
 
 class Anchor(NamedTuple):
@@ -23,7 +24,14 @@ class Anchor(NamedTuple):
     share: float
 
 
-def fade(values: Array, factor: float) -> None:
+class _Priors(NamedTuple):
+    spread: Array  # by word
+    common: float  # the count for a unit of `spread`
+    extra: Array  # by topic: the count for a unit of its own prior
+    masses: Array  # by topic
+
+
+def fade(values: Array, factor: float | Array) -> None:
     values *= factor
     values[values < _SMALLEST] = 0
 
@@ -71,39 +79,46 @@ class TopicTable:
     def changed(self) -> None:
         self._views: dict[bool, Topics] = {}
 
-    def masses(self, learning: bool = False) -> Array:
+    def masses(self) -> Array:
         """Each topic's counts and prior together."""
-        return self._parts(learning)[-1]
+        return self._priors(smooth=False).masses
 
     def prior_counts(self) -> float | Array:
         """The prior as it was set or, if automatic, its count for each word."""
-        spread, common, _, _ = self._parts(learning=False)
-        return spread * common if self.prior is None else self.prior
+        priors = self._priors(smooth=False)
+        return priors.spread * priors.common if self.prior is None else self.prior
 
-    def _parts(self, learning: bool) -> tuple[Array, float, Array, Array]:
-        spread, mean = np.zeros(len(self.weights), np.float32), self.totals.mean() + _SMALLEST
-        if self.prior is None:
-            np.power(self.frequency[: self.n_words], K.power, out=spread[: self.n_words]) if K.power != .5 else np.sqrt(self.frequency[: self.n_words], out=spread[: self.n_words])
-            common = (K.leta if learning else K.oeta) * mean * min((1 / mean) ** K.ep, 3)
-        else:
-            spread[: self.n_words] = 1
-            common = 0.0 if isinstance(self.prior, np.ndarray) else self.prior * self.n_words
-        own = np.maximum(self.totals, K.minmass * mean) if self.prior is None else self.totals
-        extra = own + common if self.anchors else np.ones(self.n_topics)
-        masses = own + common + extra * self._extra_totals + _SMALLEST
-        return spread, common / max(float(spread.sum()), _SMALLEST), extra, masses
+    def view(self, smooth: bool = False) -> Topics:
+        """The probabilities, for the kernels. Good until the table next changes.
 
-    def view(self, learning: bool = False) -> Topics:
-        """The probabilities, for the kernels. Good until the table next changes."""
-        if learning not in self._views:
-            spread, common, extra, masses = self._parts(learning)
+        Words are best assigned to topics under a heavy prior (`smooth`), or the first topic to
+        meet a rare word would keep it. They are best predicted under a light one.
+        """
+        if smooth not in self._views:
+            spread, common, extra, masses = self._priors(smooth)
             factors = np.zeros((4, self.weights.shape[1]), np.float32)
             factors[:3, : self.n_topics] = [self.scale / masses, common / masses, extra / masses]
             factors[3, : self.n_topics] = MIN_PROBABILITY
-            self._views[learning] = Topics(
+            self._views[smooth] = Topics(
                 self.weights, spread, self._extra_row, self._extra, factors
             )
-        return self._views[learning]
+        return self._views[smooth]
+
+    def _priors(self, smooth: bool) -> _Priors:
+        frequency, mean = self.frequency[: self.n_words], self.totals.mean() + _SMALLEST
+        if self.prior is None:
+            spread = np.sqrt(frequency)
+            total = float(spread.sum()) + _SMALLEST
+            common = min(_ETA * total / np.sqrt(float(frequency.sum()) + _SMALLEST), mean)
+            common *= 1 if smooth else _LIGHT
+            # A topic with nothing in it must not pass for the prior alone, which fits any text.
+            own = np.maximum(self.totals, 0.1 * mean)
+        else:
+            spread, total, own = np.ones_like(frequency), max(self.n_words, 1), self.totals
+            common = 0.0 if isinstance(self.prior, np.ndarray) else self.prior * self.n_words
+        extra = own + common if self.anchors else np.ones(self.n_topics)
+        masses = own + common + extra * self._extra_totals + _SMALLEST
+        return _Priors(spread, common / total, extra, masses)
 
     def probabilities(self, words: Array | None = None) -> Array:
         """p(word | topic) as (words, topics); by default for every word in use."""

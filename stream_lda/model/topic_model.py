@@ -24,7 +24,7 @@ from stream_lda.model.learner import MIN_COVERAGE, Learner, Update
 from stream_lda.model.quality import Heldout
 from stream_lda.model.repeats import TEXTS
 from stream_lda.settings import ModelSettings, TextSettings
-from stream_lda.settings.section import validated
+from stream_lda.settings.section import Section, validated
 from stream_lda.text import Bags, Document, get_tokenizer
 
 log = logging.getLogger(__name__)
@@ -58,6 +58,16 @@ def _chunks(documents: Iterable[Document], size: int) -> Iterator[list[Document]
         yield chunk
 
 
+def _refuse_changes(section: str, given: Section, own: Section, names: Iterable[str]) -> None:
+    for name in names:
+        if getattr(given, name) != getattr(own, name):
+            raise SettingsError(
+                f"{section}.{name} is {getattr(given, name)!r}, but the stored model has "
+                f"{getattr(own, name)!r}. Restore the setting, or start a new model with its own "
+                "state directory, Redis prefix and consumer group."
+            )
+
+
 class TopicModel:
     """Learns topics from a stream of articles. `options` are any `[model]` or `[text]` settings.
 
@@ -65,7 +75,9 @@ class TopicModel:
     run alone. Results do not depend on `n_jobs`, the number of threads.
     """
 
-    def __init__(self, n_topics: int = 100, random_state: int | None = None, **options: Any) -> None:
+    def __init__(
+        self, n_topics: int = 100, random_state: int | None = None, **options: Any
+    ) -> None:
         text = {name: options.pop(name) for name in TextSettings.model_fields if name in options}
         options |= {"n_topics": n_topics, "random_state": random_state or 0}
         self.text = validated(TextSettings, text)
@@ -111,21 +123,14 @@ class TopicModel:
             update = self._learner.learn(batch, None if ids is None else ids[part], seconds[part])
             if update.learned:
                 self._changed(update.replaced)
-            total = Update(*(a + b for a, b in zip(total, update, strict=True)))  # type: ignore[operator,arg-type]
+            total = Update(*(a + b for a, b in zip(total, update, strict=True)))  # type: ignore[operator]
         return total
 
     def reconfigure(self, model: ModelSettings, text: TextSettings) -> None:
         """Take on the settings that the user gave; the rest stay as they were stored."""
         given = model.model_dump(exclude_unset=True)
-        fixed = [("model", self.settings, n, v) for n, v in given.items() if n in _FIXED]
-        fixed += [("text", self.text, n, getattr(text, n)) for n in text.model_fields_set]
-        for section, own, name, value in fixed:
-            if value != getattr(own, name):
-                raise SettingsError(
-                    f"{section}.{name} is {value!r}, but the stored model has "
-                    f"{getattr(own, name)!r}. Restore the setting, or start a new model with its "
-                    "own state directory, Redis prefix and consumer group."
-                )
+        _refuse_changes("model", model, self.settings, _FIXED & given.keys())
+        _refuse_changes("text", text, self.text, text.model_fields_set)
         settings = validated(ModelSettings, self.settings.model_dump() | given)
         if settings != self.settings:
             self._changed(self._learner.configure(settings))
@@ -133,7 +138,9 @@ class TopicModel:
     def rename(self, topic: int, name: str) -> None:
         """Name a topic, which also keeps it from being replaced. An empty name undoes that."""
         if not 0 <= topic < self.n_topics:
-            raise SettingsError(f"there is no topic {topic}: they run from 0 to {self.n_topics - 1}")
+            raise SettingsError(
+                f"there is no topic {topic}: they run from 0 to {self.n_topics - 1}"
+            )
         if len(name) > MAX_NAME:
             raise SettingsError(f"a topic's name may have at most {MAX_NAME} characters")
         names = self._learner.guidance.names
@@ -161,7 +168,9 @@ class TopicModel:
         counts = learner.weighted(entries)
         known = entries.sums(entries.values * (entries.words >= 0))
         coverage = (known / np.maximum(entries.sums(), 1e-30)).astype(np.float32)
-        telling = (counts.indptr[1:] > counts.indptr[:-1]) & (coverage > MIN_COVERAGE * bags.is_text)
+        telling = (counts.indptr[1:] > counts.indptr[:-1]) & (
+            coverage > MIN_COVERAGE * bags.is_text
+        )
         words = np.ceil(np.minimum(known, 2**31) * telling).astype(np.int64)
         return Scores(normalised(learner.state.mixes(counts, self.n_jobs)), words, coverage)
 
@@ -222,6 +231,13 @@ class TopicModel:
     def topic_word(self) -> Array:
         """(topics, words of the vocabulary), with rows that sum to 1."""
         return normalised(self._learner.table.probabilities().T.astype(float, order="C"))
+
+    def word_probabilities(self, keys: Array) -> Array:
+        """Part of `topic_word`, as (words, topics), by word key; zero for an unknown word."""
+        columns = self._learner.vocabulary.columns(keys)
+        weights = self._learner.table.probabilities(np.maximum(columns, 0))
+        weights[columns < 0] = 0
+        return weights
 
     @property
     def doc_topic_prior(self) -> Array:

@@ -18,6 +18,16 @@ class Usage:
     def forget(self, columns: Array) -> None:
         self.means[columns], self.weights[columns] = 0, 1
 
+    def drift(self, holders: Array, n: int) -> float:
+        """How far the words of `n` articles are from the usual, as a multiple of what chance
+        would do: chi-square for each degree of freedom. It is 1 if the news does not change."""
+        usual = self.means[: len(holders), 0]
+        common = np.flatnonzero((n * usual > 10) & (usual < 0.5))
+        if not len(common):
+            return 1.0
+        share, chance = usual[common], n + n * n / min(self.articles, 2 * MEMORY)
+        return float(np.mean((holders[common] - n * share) ** 2 / (chance * share * (1 - share))))
+
     def update(self, tally: Array, n: int, min_memory: float) -> tuple[Array, Array]:
         """Take in the tally of `n` articles. Returns the words whose weights fell, and the factors.
 

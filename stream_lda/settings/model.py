@@ -6,10 +6,10 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from stream_lda.settings.section import Section
 
-
 MAX_CELLS = 250_000_000  # topics times words: a gigabyte
 Prior = Annotated[float, Field(gt=0, le=1e6)] | Literal["auto"]
 Name = Annotated[str, Field(min_length=1, max_length=100)]
+Seeds = Annotated[tuple[Name, ...], Field(min_length=1, max_length=1000)]
 
 
 class ModelSettings(Section):
@@ -28,11 +28,11 @@ class ModelSettings(Section):
     """Alpha: higher spreads an article over more topics."""
     topic_word_prior: Prior = "auto"
     """Eta: higher spreads a topic over more words."""
-    learning_decay: float = Field(0.7, gt=0.5, le=1.0)
+    learning_decay: float = Field(0.8, gt=0.5, le=1.0)
     """How fast the step shrinks towards its floor."""
-    learning_offset: float = Field(10.0, ge=1.0)
+    learning_offset: float = Field(5.0, ge=1.0)
     """Higher makes the first steps smaller."""
-    seeds: dict[Name, Annotated[tuple[Name, ...], Field(min_length=1, max_length=1000)]] = {}
+    seeds: dict[Name, Seeds] = Field({})
     """Topics that editors ask for: each name with its words."""
     seed_confidence: float = Field(0.5, ge=0.0, le=1.0)
     """How firmly a seeded topic is held to its words."""

@@ -9,6 +9,7 @@ import threading
 
 import numpy as np
 
+from stream_lda.compiled import helper, kernel
 from stream_lda.text.hashing import LOWEST_KEY, key_of
 from stream_lda.text.native import (
     BLOCK,
@@ -16,8 +17,6 @@ from stream_lda.text.native import (
     Bytes,
     Keys,
     Offsets,
-    helper,
-    kernel,
     lowest_bit,
     prefetch,
     visible_bits,

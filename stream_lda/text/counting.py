@@ -8,11 +8,12 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_lda.compiled import kernel
 from stream_lda.text.bags import Bags, offsets
 from stream_lda.text.cache import Lexicon
 from stream_lda.text.figures import N_FIGURES
 from stream_lda.text.hashing import utf8, word_keys
-from stream_lda.text.native import Keys, Offsets, kernel
+from stream_lda.text.native import Keys, Offsets
 from stream_lda.text.table import SALT
 
 MAX_WORDS = 25_000

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_lda.compiled import kernel
 from stream_lda.text.hashing import key_of
-from stream_lda.text.native import Bytes, Offsets, kernel
+from stream_lda.text.native import Bytes, Offsets
 
 N_FIGURES = 16
 _REACH = 1500  # bytes; a longer text has enough words of its own

@@ -4,16 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_lda.text.native import (
-    PADDING,
-    Bytes,
-    Keys,
-    Offsets,
-    eight_bytes,
-    folded_product,
-    helper,
-    kernel,
-)
+from stream_lda.compiled import helper, kernel
+from stream_lda.text.native import PADDING, Bytes, Keys, Offsets, eight_bytes, folded_product
 
 LOWEST_KEY = np.uint64(2**32)
 """Smaller numbers are never keys, so a table of keys may use them as marks."""

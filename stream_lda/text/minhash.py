@@ -4,14 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
+from stream_lda.compiled import helper, kernel
 from stream_lda.text.bags import Bags
-from stream_lda.text.native import Keys, Offsets, folded_product, helper, kernel
+from stream_lda.text.native import Keys, Offsets, folded_product
 
-MIN_AGREEMENT = 0.7
+MIN_AGREEMENT = 0.6
 """The share of equal signature values that makes two articles near-duplicates."""
 
 _SIGNATURE_SIZE = 128
-_BANDS, _BAND_SIZE = 12, 4  # 96% of the pairs at MIN_AGREEMENT share a band, and 99.8% at 0.8
+_BANDS, _BAND_SIZE = 12, 3  # 95% of the pairs at MIN_AGREEMENT share a band, and 99.3% at 0.7
 _MIN_WORDS = 8
 _MIN_WORDS_TO_DIFFER = 25
 _FIGURE_WEIGHT = 2
@@ -44,7 +45,9 @@ def _fingerprint(
             least[i] = 0xFFFFFFFF
         whole = np.uint64(0)
         for entry in range(start, end):
-            _include(keys[entry], multipliers, least)
+            # With the word before it: two articles on a narrow subject share words, but not order.
+            before = keys[entry - 1] if entry > start else whole
+            _include(keys[entry] + (before >> np.uint64(1)), multipliers, least)
             whole += keys[entry]
         for i in range(figures.shape[1]):
             figure = np.uint64(figures[row, i])
@@ -67,8 +70,8 @@ def fingerprints(bags: Bags) -> tuple[NDArray[np.uint8], Keys]:
     """Each article's signature and bands. Snapshots and Redis store both, so they never change.
 
     The share of equal values in two signatures estimates the Jaccard similarity of the articles'
-    words and numbers. Near-duplicates very likely have an equal band, which makes them easy to
-    look up. Tokens, and texts too short to judge, have bands of 0.
+    pairs of words and numbers. Near-duplicates very likely have an equal band, which makes them
+    easy to look up. Tokens, and texts too short to judge, have bands of 0.
     """
     signatures = np.zeros((len(bags), _SIGNATURE_SIZE), np.uint8)
     bands = np.zeros((len(bags), _BANDS), np.uint64)

@@ -1,40 +1,24 @@
-"""Machine operations that numba does not expose, and the decorator of this package's kernels.
+"""Machine operations that numba does not expose.
 
 Nothing here checks bounds: a buffer that is read must end with `PADDING`.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import types
 from numpy.typing import NDArray
+
+from stream_lda.compiled import operation
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Keys: TypeAlias = NDArray[np.uint64]
 Offsets: TypeAlias = NDArray[np.int64]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 BLOCK = 64
 PADDING = b" " * (BLOCK + 1)
 _INT64 = ir.IntType(64)
-
-
-def kernel(function: Function) -> Function:
-    """Compile on first use, keep the result on disk, and run without the GIL."""
-    return cast(Function, njit(nogil=True, cache=True, error_model="numpy")(function))
-
-
-def helper(function: Function) -> Function:
-    """Compile into the kernels that call it, without the cost of a Python entry point."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, njit(forceinline=True, error_model="numpy", **options)(function))
-
-
-def _operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    return cast(Callable[..., Any], intrinsic(define))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -47,7 +31,7 @@ def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any)
     return builder.load(builder.bitcast(address, kind.as_pointer()), align=1, typ=kind)
 
 
-@_operation
+@operation
 def eight_bytes(_: Any, data: Any, offset: Any) -> Any:
     """data[offset : offset + 8] as one integer."""
 
@@ -57,7 +41,7 @@ def eight_bytes(_: Any, data: Any, offset: Any) -> Any:
     return types.uint64(data, types.int64), generate
 
 
-@_operation
+@operation
 def visible_bits(_: Any, data: Any, offset: Any) -> Any:
     """Bit i is set if data[offset + i] is above the space character, for a `BLOCK` of bytes."""
 
@@ -70,7 +54,7 @@ def visible_bits(_: Any, data: Any, offset: Any) -> Any:
     return types.uint64(data, types.int64), generate
 
 
-@_operation
+@operation
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit; 64 if there is none."""
 
@@ -80,7 +64,7 @@ def lowest_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
-@_operation
+@operation
 def folded_product(_: Any, left: Any, right: Any) -> Any:
     """The two halves of the 128-bit product, xored: the mixing step of wyhash."""
 
@@ -93,7 +77,7 @@ def folded_product(_: Any, left: Any, right: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), generate
 
 
-@_operation
+@operation
 def publish(_: Any, table: Any, index: Any, value: Any) -> Any:
     """table[index] = value. A thread that `acquire`s it also sees all that was written before."""
 
@@ -105,7 +89,7 @@ def publish(_: Any, table: Any, index: Any, value: Any) -> Any:
     return types.none(table, types.uint64, types.uint64), generate
 
 
-@_operation
+@operation
 def acquire(_: Any, table: Any, index: Any) -> Any:
     """table[index], which another thread may be about to `publish`."""
 
@@ -116,7 +100,7 @@ def acquire(_: Any, table: Any, index: Any) -> Any:
     return types.uint64(table, types.uint64), generate
 
 
-@_operation
+@operation
 def prefetch(_: Any, table: Any, index: Any) -> Any:
     """Start to fetch table[index] from memory, without waiting for it."""
 

@@ -11,8 +11,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_lda.compiled import helper, kernel
 from stream_lda.text.hashing import key_of, word_keys
-from stream_lda.text.native import PADDING, Bytes, Keys, Offsets, helper, kernel
+from stream_lda.text.native import PADDING, Bytes, Keys, Offsets
 from stream_lda.text.table import ONE, SALT, locate, new_table, put
 from stream_lda.text.words import MAX_CHUNK_LENGTH, MAX_WORD_LENGTH, clean, lower
 

@@ -7,7 +7,8 @@ import secrets
 
 import numpy as np
 
-from stream_lda.text.native import Keys, acquire, helper, publish
+from stream_lda.compiled import helper
+from stream_lda.text.native import Keys, acquire, publish
 
 SALT = np.uint64(secrets.randbits(64) | 1)
 """Decides where a key is kept, so that no text can be written to crowd one place.

@@ -142,7 +142,7 @@ def test_knowing_fewer_words_does_not_lower_the_perplexity():
     documents = [record["tokens"] for record in planted(400, 5, n_words=300)]
     model = TopicModel(n_topics=5).partial_fit(documents[:300])
     yardstick = Yardstick(*map(model.tokenizer.bags, (documents[:300], documents[300:])))
-    weights, figures = yardstick.word_topic(model), []
+    weights, figures = model.word_probabilities(yardstick.keys), []
     for forgotten in (slice(0), slice(None, None, 2), slice(None)):
         weights[forgotten] = 0
         figures.append(yardstick.heldout(weights, model.doc_topic_prior).perplexity)

@@ -45,6 +45,12 @@ def test_stories_that_share_half_their_words_are_not():
     assert not duplicates(left, right).any()
 
 
+def test_the_same_words_in_another_order_are_not():
+    words = prose(0, 80).split()
+    others = [" ".join(random.Random(seed).sample(words, len(words))) for seed in range(50)]
+    assert not duplicates([" ".join(words)] * 50, others).any()
+
+
 def test_agreement_estimates_the_jaccard_similarity():
     left, right = (
         [f"{prose(i, 80)} {prose(f'{side}{i}', 10)}" for i in range(100)] for side in "ab"
@@ -76,7 +82,7 @@ def test_fingerprints_never_change_and_do_not_depend_on_the_batch():
     text = f"{prose(0, 50)} 12.5 1,000"
     signatures, bands = prints(["other 7", ["milk"], text, "8"])
     assert np.array_equal(signatures[2], prints([text])[0][0])
-    assert xxh64_hexdigest(signatures[2].tobytes() + bands[2].tobytes()) == "ed3ffe664522d83a"
+    assert xxh64_hexdigest(signatures[2].tobytes() + bands[2].tobytes()) == "2ee9ada95eec131c"
 
 
 def bodies(file, n):

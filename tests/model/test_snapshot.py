@@ -1,0 +1,130 @@
+import json
+import struct
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+import xxhash
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_lda import TopicModel
+from stream_lda.errors import SnapshotError
+from stream_lda.model import snapshot
+from tests.model.planted import articles, mixed, trained, word
+
+FIXTURE = Path(__file__).with_name("format-1.snapshot")
+
+
+@pytest.fixture(scope="module")
+def data():
+    return trained(3, range(3), 12, seeds={"a": [word(0, 0)]}, max_words=200).to_bytes()
+
+
+def repacked(data, change):
+    raw, arrays = snapshot.unpack(data)
+    values = json.loads(raw)
+    change(values, arrays)
+    return snapshot.pack(msgspec.Raw(json.dumps(values)), arrays)
+
+
+def use(model):
+    model.partial_fit(articles(20, range(4), seed=1))
+    model.topics()
+    model.coherence()
+    assert model.transform(articles(2, [0])).shape == (2, model.n_topics)
+
+
+@pytest.mark.parametrize("stop", [1, 3, 6])
+def test_save_restore_and_continue_equals_an_unbroken_run(stop, tmp_path):
+    texts = articles(2000, range(8)) + mixed(articles(1500, range(8), 1), articles(500, [9]))
+    ends = [0, 5, 20, 300, 1000, 2000, 2100, 2200, 3000, 4000]
+    options = {"seeds": {"a": [word(0, 0)]}, "max_words": 800}
+    unbroken, broken = TopicModel(12, **options), TopicModel(12, **options)
+    for i in range(len(ends) - 1):
+        if i == stop:
+            broken.position = {"offsets": {"0": 2**60}}
+            broken.save(tmp_path / "model")
+            broken = TopicModel.load(tmp_path / "model").copy()
+        for model in (unbroken, broken):
+            model.partial_fit(texts[ends[i] : ends[i + 1]] + texts[:3])
+    assert broken.position == {"offsets": {"0": 2**60}}
+    assert broken.vocabulary == unbroken.vocabulary
+    assert broken.topics() == unbroken.topics()
+    assert broken.convergence == unbroken.convergence
+    np.testing.assert_array_equal(broken.topic_word, unbroken.topic_word)
+
+
+def test_a_model_that_has_learned_nothing_can_be_stored():
+    use(TopicModel.from_bytes(TopicModel(3).to_bytes()))
+
+
+def test_format_1_still_opens():
+    """The fixture holds synthetic articles. Never make it again: add one for each new format."""
+    model, expected = TopicModel.load(FIXTURE), json.loads(FIXTURE.with_suffix(".json").read_text())
+    assert model.model_id == expected["model_id"]
+    assert model.position == expected["position"]
+    assert model.topic_names == expected["names"]
+    np.testing.assert_allclose(model.transform(expected["texts"]), expected["vectors"], atol=0.01)
+    assert model.seen(model.tokenizer.bags(expected["texts"])).all()
+    use(model)
+
+
+@given(st.data())
+def test_any_damage_is_noticed(data, draw):
+    place = draw.draw(st.integers(0, len(data) - 1))
+    for damaged in (data[:place], data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]):
+        with pytest.raises(SnapshotError):
+            TopicModel.from_bytes(damaged)
+
+
+@given(st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), min_size=1, max_size=3))
+def test_damage_under_a_good_checksum_is_refused_or_harmless(data, changes):
+    body = bytearray(data[24:])
+    for place, value in changes:
+        body[int(place**3 * len(body))] = value
+    try:
+        checksum = struct.pack("<Q", xxhash.xxh3_64_intdigest(body))
+        model = TopicModel.from_bytes(data[:16] + checksum + body)
+    except SnapshotError:
+        return
+    use(model)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda values, _: values["settings"].update(n_topics=2000, max_words=2_000_000),
+        lambda values, _: values["learner"].update(n_words=10**9),
+        lambda values, _: values["learner"].update(seeded={"a": 3}),
+        lambda _, arrays: arrays.update(early_words=arrays["early_words"] + 10**6),
+        lambda _, arrays: arrays.update(recent_indptr=arrays["recent_indptr"][::-1]),
+        lambda _, arrays: arrays.update(weights=arrays["weights"] * np.float32("nan")),
+        lambda _, arrays: arrays.pop("scale"),
+    ],
+)
+def test_impossible_contents_are_refused(data, change):
+    with pytest.raises(SnapshotError):
+        TopicModel.from_bytes(repacked(data, change))
+
+
+def test_a_later_format_asks_for_an_upgrade(data):
+    with pytest.raises(SnapshotError, match="upgrade"):
+        TopicModel.from_bytes(data[:8] + struct.pack("<I", 2) + data[12:])
+
+
+def test_a_changed_tokenizer_is_reported(data, caplog):
+    TopicModel.from_bytes(data)
+    assert not caplog.text
+    TopicModel.from_bytes(repacked(data, lambda values, _: values.update(tokenizer="other")))
+    assert "spaCy now splits text otherwise" in caplog.text
+
+
+def test_a_bad_update_never_replaces_a_good_snapshot(data, tmp_path):
+    model, path = TopicModel.from_bytes(data), tmp_path / "model"
+    model.save(path)
+    model._learner.table.weights[0, 0] = np.nan
+    with pytest.raises(SnapshotError, match="weights"):
+        model.save(path)
+    assert path.read_bytes() == data
