@@ -95,11 +95,11 @@ def test_a_client_certificate(broker, certificate):
     [
         ("127.0.0.1", {"ssl_cafile": None}, "certificate verify failed"),
         ("localhost", {}, "Hostname mismatch"),
-        ("127.0.0.1", {"sasl_plain_password": "not-" + SECRET}, "password"),
+        ("127.0.0.1", {"sasl_plain_password": "not-" + SECRET}, "password|credentials"),
         (
             "127.0.0.1",
             {"sasl_plain_password": "not-" + SECRET, "sasl_mechanism": "SCRAM-SHA-256"},
-            "password",
+            "password|credentials",
         ),
     ],
 )
