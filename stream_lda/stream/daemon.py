@@ -30,7 +30,7 @@ from stream_lda.stream.topic import KafkaTopic
 
 log = logging.getLogger(__name__)
 
-STOP_SECONDS = 8.0
+STOP_SECONDS = 7.0
 
 
 class Daemon:

@@ -1,13 +1,20 @@
 """What the brokers say about the topic, asked on a connection that no fetch can hold up."""
 
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaError, UnknownTopicOrPartitionError, for_code
+from kafka.errors import (
+    CoordinatorLoadInProgressError,
+    CoordinatorNotAvailableError,
+    KafkaError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
 from kafka.structs import OffsetAndMetadata
 
 from stream_lda.settings import KafkaSettings
@@ -52,17 +59,25 @@ class KafkaTopic:
         """The oldest offsets that retention has spared."""
         return self._offsets(self.extent.ends, OffsetSpec.EARLIEST)
 
-    def offsets_at(self, time: float) -> Offsets:
-        """The first records stamped at or after `time`, or the end where there is none."""
+    def offsets_at(self, moment: float) -> Offsets:
+        """The first records stamped at or after `moment`, or the end where there is none."""
         ends = self.look().ends
-        found = self._offsets(ends, max(0, round(time * 1000)))
+        found = self._offsets(ends, max(0, round(moment * 1000)))
         return {p: ends[p] if offset < 0 else offset for p, offset in found.items()}
 
     def commits(self) -> dict[int, OffsetAndMetadata]:
         """What the scorers' group has committed."""
         group = self.settings.group
+        wanted = {group: list(map(self.partition, self.extent.ends))}
         with self._asking() as admin:
-            found = admin.list_group_offsets({group: list(map(self.partition, self.extent.ends))})
+            for attempts_left in reversed(range(20)):
+                try:
+                    found = admin.list_group_offsets(wanted)
+                    break
+                except (CoordinatorNotAvailableError, CoordinatorLoadInProgressError):
+                    if not attempts_left:
+                        raise
+                    time.sleep(0.1)  # a new cluster sets up its groups when first asked
         return {tp.partition: commit for tp, commit in found[group].items() if commit.offset >= 0}
 
     def partition(self, number: int) -> TopicPartition:
