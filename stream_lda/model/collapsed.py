@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from stream_lda.model import kernels
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.inference import infer, normalised, row
+from stream_lda.model.inference import infer, normalised, widened
 from stream_lda.model.start import first_counts
 from stream_lda.model.table import TopicTable
 from stream_lda.model.threads import share_out
@@ -20,6 +20,7 @@ SWEEPS = 3  # more make topics no better, and vectors less steady
 _START_ARTICLES, _MAX_START = 2048, 4096  # clustered: time and memory grow as the square
 _PACE_ARTICLES, _PRESENCE_ARTICLES = 512, 720  # the memories of two running means
 _ALPHA_FLOOR, _ALPHA_POWER = 0.25, 1.7
+_BUSY_POWER, _FORGOTTEN_PER_LEARNED = 0.35, 4.0
 _PRIOR_IN_MIX = 0.2  # all of alpha would blur the vector of a short article
 
 
@@ -122,7 +123,7 @@ class CollapsedLDA:
         table, n, alpha = self.table, counts.n_articles, self.alpha
         topics = table.view(smooth=True)
         used, norms = infer(topics, counts, alpha, SWEEPS, n_jobs)
-        mixes = used + row(alpha + 1e-12)
+        mixes = used + widened(alpha + 1e-12)
         for anchor in table.anchors:  # learns only from articles that hold one of its words
             mixes[counts.sums(np.isin(counts.words, anchor.words)) == 0, anchor.topic] *= 1e-9
         used = used[:, : table.n_topics]
@@ -133,7 +134,7 @@ class CollapsedLDA:
         lists = kernels.by_word(counts, table.n_words)
         added = np.zeros((kernels.HEAPS, mixes.shape[1]), np.float32)
         occurrences = np.empty(len(lists.words), np.float32)
-        gain = row(size / n / table.scale)
+        gain = widened(size / n / table.scale)
         task = partial(
             kernels.accumulate, topics, lists, counts.values, norms, mixes, gain, added, occurrences
         )
@@ -151,10 +152,12 @@ class CollapsedLDA:
 
     def _forgetting(self) -> Array:
         """How fast each topic forgets, against the step. A busy topic has the words to spare for
-        following the news more closely. And a topic forgets at most twice what it learns, so one
-        whose subject pauses is there when it returns."""
-        busy = np.clip(self.pace * len(self.pace) / self.length, 0.05, 10) ** 0.35
-        result: Array = np.minimum(busy, 2 * self.pace / (self.table.totals + 1e-20))
+        following the news more closely. And a topic forgets at most a few times what it learns,
+        so one whose subject pauses is there when it returns."""
+        busy = np.clip(self.pace * len(self.pace) / self.length, 0.05, 10) ** _BUSY_POWER
+        result: Array = np.minimum(
+            busy, _FORGOTTEN_PER_LEARNED * self.pace / (self.table.totals + 1e-20)
+        )
         return result
 
     def forget_words(self, words: Array) -> None:

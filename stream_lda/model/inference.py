@@ -16,10 +16,11 @@ MIN_PROBABILITY = 1e-14
 MIN_ALPHA = 1e-8
 
 
-def row(values: Array) -> Array:
-    """One value for each topic, as a padded table of one row."""
-    result = np.zeros((1, padded(len(values))), np.float32)
-    result[0, : len(values)] = values
+def widened(values: Array) -> Array:
+    """One or more rows with a value for each topic, as a padded table."""
+    values = np.atleast_2d(values)
+    result = np.zeros((len(values), padded(values.shape[1])), np.float32)
+    result[:, : values.shape[1]] = values
     return result
 
 
@@ -28,9 +29,9 @@ def fixed_topics(word_topic: Array) -> Topics:
     n_words, n_topics = word_topic.shape
     weights = aligned_zeros(n_words, padded(n_topics))
     weights[:, :n_topics] = word_topic
-    factors = row(np.ones(n_topics)) * np.array([[1], [0], [0], [MIN_PROBABILITY]], np.float32)
+    factors = widened(np.ones(n_topics)) * np.array([[1], [0], [0], [MIN_PROBABILITY]], np.float32)
     nothing = np.zeros(n_words, np.float32)
-    return Topics(weights, nothing, nothing.astype(np.int32), row(np.zeros(n_topics)), factors)
+    return Topics(weights, nothing, nothing.astype(np.int32), widened(np.zeros(n_topics)), factors)
 
 
 def infer(
@@ -39,7 +40,7 @@ def infer(
     """Each article's expected words per topic (padded), and each entry's normaliser."""
     used = np.empty((counts.n_articles, topics.weights.shape[1]), np.float32)
     norms = np.empty(len(counts.words), np.float32)
-    prior = row(np.maximum(alpha, MIN_ALPHA))
+    prior = widened(np.maximum(alpha, MIN_ALPHA))
     task = partial(kernels.infer, topics, counts, prior, sweeps, used, norms)
     share_out(task, len(norms) * len(alpha), min(n_jobs, len(used)))
     return used, norms
@@ -53,4 +54,4 @@ def normalised(rows: Array) -> Array:
 def predict(topics: Topics, alpha: Array, given: Counts, asked: Counts) -> Array:
     """The probability of each entry of `asked`, under the mix of topics that `given` shows."""
     used, _ = infer(topics, given, alpha, _SWEEPS)
-    return kernels.predict(topics, asked, normalised(used + row(alpha)))
+    return kernels.predict(topics, asked, normalised(used + widened(alpha)))

@@ -11,7 +11,7 @@ from stream_lda.model.counts import Array, Counts
 from stream_lda.model.estimator import OnlineLDA
 from stream_lda.model.guidance import Guidance
 from stream_lda.model.history import History
-from stream_lda.model.inference import normalised, row
+from stream_lda.model.inference import normalised, widened
 from stream_lda.model.quality import Heldout
 from stream_lda.model.recent import Recent
 from stream_lda.model.renewal import Renewal
@@ -22,10 +22,11 @@ from stream_lda.settings import ModelSettings
 from stream_lda.text import Bags, Tokenizer
 
 MIN_COVERAGE = 0.2  # below this share of known words, a text is noise or in another language
-_UNDAMPED = 16  # occurrences of a word in one article
+_UNDAMPED = 10  # occurrences of a word in one article
 _LONGEST = 25  # times the usual length: a longer article weighs no more
 # In articles: while the news stays the same, and however fast it changes.
 _STEADY_MEMORY, _SHORTEST_MEMORY = 10_000.0, 2800.0
+_DRIFT_POWER = 0.6
 _SHORT = 20  # words
 _STEP_ARTICLES = 256
 _HELDOUT_ARTICLES = 256  # of each minibatch
@@ -85,7 +86,7 @@ class Learner:
         values = entries.values * (self.usage.weights[entries.words] > 0)
         given, hidden = quality.split(entries._replace(values=values), bags.keys)
         view = self.table.view()
-        everyone = np.repeat(row(normalised(self.table.masses())), len(bags), axis=0)
+        everyone = np.repeat(widened(normalised(self.table.masses())), len(bags), axis=0)
         by_topics = quality.log_likelihood(view, self.state.alpha, self.weighted(given), hidden)
         by_frequency = quality.log_sum(kernels.predict(view, hidden, everyone), hidden)
         perplexities = (quality.per_word(figure, hidden) for figure in (by_topics, by_frequency))
@@ -190,7 +191,9 @@ class Learner:
         recent = self.recent.counts(self.vocabulary)
         tally = recent.tally(len(usual))
         drift = self.usage.drift(tally[:, 0], recent.n_articles)
-        self.estimator.memory = max(_STEADY_MEMORY / max(drift, 1) ** 0.6, _SHORTEST_MEMORY)
+        self.estimator.memory = max(
+            _STEADY_MEMORY / max(drift, 1) ** _DRIFT_POWER, _SHORTEST_MEMORY
+        )
         self._adapt_alpha(recent)
         return self.renewal.review(recent, tally, usual, self.guidance.protected)
 

@@ -12,8 +12,9 @@ from stream_lda.model.subjects import Subject, find_subjects
 
 _COMPARED_WORDS = 2048  # topics are compared on the commonest words
 _MIN_ARTICLES = 20
-_MIN_GAIN, _MIN_GAIN_OWN = 0.012, 0.75  # nats a word: of all recent articles, and of its own
-_MAX_HOME = 1 / 3  # a subject that one topic has this much of has a topic already
+_MIN_GAIN, _MIN_GAIN_OWN = 0.01, 0.75  # nats a word: of all recent articles, and of its own
+# A subject has a topic already if one holds this share of it, or a young one a smaller share.
+_HOME, _YOUNG_HOME, _YOUTH = 0.5, 0.25, 2 * ARTICLES
 _MARGIN = 2.0  # how many times the loss of the old topic the new one must gain
 # Replacements are paid for by forgetting, so no volume of articles can turn the topics over faster
 # than the model's memory does. As shares of the topics: the most in one memory, and at one time.
@@ -45,6 +46,7 @@ class Renewal:
         self._limit = self.allowance = max(2.0, _BURST * state.table.n_topics)
         self.earlier = np.zeros((2, len(state.table.frequency)), np.float32)  # the older first
         self.marked = 0  # `state.seen` at the later of those two times
+        self.young_until = np.zeros(state.table.n_topics, np.int64)  # likewise, by topic
 
     def stepped(self, n: int, step: float) -> None:
         """Call when `n` more articles have been learned."""
@@ -80,15 +82,17 @@ class Renewal:
             table.scale_words(words, 1 - claimed * (1 - established[words]))
             state.replace(slot, words, subject.counts, subject.presence)
             self.earlier[:, words] = np.maximum(self.earlier[:, words], subject.counts)
+            self.young_until[slot] = state.seen + recent.n_articles + _YOUTH
             self.allowance -= 1
             replaced.append(slot)
         return replaced
 
     def _is_new(self, subject: Subject) -> bool:
         """A mere refinement of the topics would unsettle the vectors and predict no better."""
-        return (
+        young = self._state.seen < self.young_until
+        return bool(
             subject.articles >= _MIN_ARTICLES
-            and subject.home < _MAX_HOME
+            and (subject.homes < np.where(young, _YOUNG_HOME, _HOME)).all()
             and subject.gain > _MIN_GAIN * self._state.length
             and subject.gain > _MIN_GAIN_OWN * subject.counts.sum()
         )

@@ -6,6 +6,7 @@ All numbers are little-endian. General containers such as safetensors hold the G
 tens of megabytes, which would stall the scorer.
 """
 
+import io
 import math
 import os
 import struct
@@ -39,13 +40,17 @@ class _Header(msgspec.Struct):
 def pack(values: msgspec.Struct, arrays: Mapping[str, Array]) -> bytes:
     described: dict[str, Any] = {name: (a.dtype.str, a.shape) for name, a in arrays.items()}
     header = msgspec.json.encode(_Header(msgspec.Raw(msgspec.json.encode(values)), described))
-    pieces, checksum = [header], xxhash.xxh3_64(header)
+    out, checksum = io.BytesIO(), xxhash.xxh3_64(header)
+    out.write(bytes(_START.size) + header)
     for array in arrays.values():
         rows = max(1, _PIECE * len(array) // max(array.nbytes, 1))
         for start in range(0, len(array), rows):
-            pieces.append(array[start : start + rows].tobytes())
-            checksum.update(pieces[-1])
-    return b"".join([_START.pack(_MAGIC, FORMAT, len(header), checksum.intdigest()), *pieces])
+            piece = array[start : start + rows].tobytes()
+            checksum.update(piece)
+            out.write(piece)
+    out.seek(0)
+    out.write(_START.pack(_MAGIC, FORMAT, len(header), checksum.intdigest()))
+    return out.getvalue()  # its own buffer, not a copy
 
 
 def unpack(data: bytes) -> tuple[bytes, dict[str, Array]]:

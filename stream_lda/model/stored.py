@@ -51,6 +51,7 @@ def _in_place(learner: Learner) -> dict[str, Array]:
         "totals": table.totals,
         "frequency": table.frequency[: table.n_words],
         "earlier_frequency": learner.renewal.earlier[:, : table.n_words],
+        "young_until": learner.renewal.young_until,
         "shares": state.shares,
         "presence": state.presence,
         "pace": state.pace,

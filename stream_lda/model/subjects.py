@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_lda.compiled import kernel
+from stream_lda.model import kernels
 from stream_lda.model.collapsed import CollapsedLDA
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.inference import normalised, predict
+from stream_lda.model.inference import normalised, widened
 from stream_lda.model.lanes import LANES, fill, load, maximum, store
 
 _MIN_HOLDERS = 6  # articles with a word, before it can point to a subject
@@ -32,7 +33,7 @@ class Subject(NamedTuple):
     gain: float  # in log likelihood, likewise
     articles: float  # how many articles share the gain
     presence: float  # the share of recent articles that would use it
-    home: float  # the largest share of its articles that one topic has
+    homes: Array  # the share of its articles that each topic has
 
 
 def find_subjects(
@@ -73,7 +74,7 @@ def _grow(
 ) -> list[Subject]:
     old = established[counts.words]
     mixes = normalised(state.mixes(counts.with_values(counts.values * old)))
-    predicted = predict(state.table.view(), state.alpha, counts, counts) * old + state.once
+    predicted = kernels.predict(state.table.view(), counts, widened(mixes)) * old + state.once
 
     words, counts = counts.capped(_LONGEST * state.length).renumbered()
     weights = starts * np.float32(3 * _TRACE)
@@ -93,7 +94,7 @@ def _grow(
                 gain=gain.sum() / n_recent,
                 articles=np.sqrt(gain).sum() ** 2 / gain.sum(),
                 presence=members.sum() / n_recent,
-                home=np.average(mixes, axis=0, weights=gain).max(),
+                homes=np.average(mixes, axis=0, weights=gain),
             )
             subjects.append(subject)
     return subjects

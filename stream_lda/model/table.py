@@ -12,8 +12,8 @@ from stream_lda.model.lanes import aligned_zeros, padded
 
 _SMALLEST = 1e-20  # anything that fades below this is zero, or it would become a slow denormal
 _RESCALE_BELOW = 1e-10
-_ETA = 0.003  # the automatic prior is this times the root of a word's share of all words
-_LIGHT = 0.03
+_ETA = 0.004  # the automatic prior is this times the root of a word's share of all words
+_LIGHT = 0.025
 
 
 class Anchor(NamedTuple):
