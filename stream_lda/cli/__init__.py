@@ -1,5 +1,7 @@
 """The `stream-lda` command. Commands import what they need when they run, to keep help quick."""
 
+import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -35,3 +37,6 @@ class Commands(click.Group):
 @click.version_option(package_name="stream-lda")
 def main() -> None:
     """Online topic modelling for newsrooms: articles from Kafka, topic vectors to Redis."""
+    # The kernels have threads of their own, and those of BLAS only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # by default, collecting takes a third of the time of the imports

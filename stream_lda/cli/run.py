@@ -98,5 +98,4 @@ def _favour_latency() -> None:
     """An arriving article must not wait long for the interpreter's lock or its collector."""
     sys.setswitchinterval(0.0002)
     gc.freeze()
-    gc.set_threshold(20_000)
     gc.enable()

@@ -22,7 +22,7 @@ from stream_lda.settings import ModelSettings
 from stream_lda.text import Bags, Tokenizer
 
 MIN_COVERAGE = 0.2  # below this share of known words, a text is noise or in another language
-_UNDAMPED = 10  # occurrences of a word in one article
+_UNDAMPED = 8  # occurrences of a word in one article
 _LONGEST = 25  # times the usual length: a longer article weighs no more
 # In articles: while the news stays the same, and however fast it changes.
 _STEADY_MEMORY, _SHORTEST_MEMORY = 10_000.0, 2800.0
@@ -172,7 +172,9 @@ class Learner:
         self.usage.forget(evicted)
         self.renewal.earlier[:, evicted] = 0
         self._guide(plant=False)
-        return self.vocabulary.look_up(bags)
+        moved = np.flatnonzero(~known | (self.vocabulary.index.keys[entries.words] != bags.keys))
+        entries.words[moved] = self.vocabulary.columns(bags.keys[moved])
+        return entries
 
     def _renew(self, counts: Counts) -> list[int]:
         """Start the topics, or those of new subjects, before any topic bends towards them."""

@@ -75,5 +75,5 @@ def coherence(counts: Counts, n_words: int, top: Array) -> float:
     by_word = present[:, top.ravel()].T.tocsr()
     size = top.shape[1]
     blocks = (by_word[start : start + size].toarray() for start in range(0, top.size, size))
-    joint = np.array([block @ block.T for block in blocks], float) / counts.n_articles
+    joint = np.array([np.einsum("ia,ja->ij", b, b) for b in blocks], float) / counts.n_articles
     return float(npmi(joint)[:, *np.triu_indices(size, 1)].mean())

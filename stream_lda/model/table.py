@@ -158,8 +158,11 @@ class TopicTable:
 
     def scale_words(self, words: Array, factors: Array) -> None:
         """Multiply all that was learned of some distinct words; zero frees a row for another."""
-        lost = (1 - factors) @ self.weights[words, : self.n_topics].astype(float) * self.scale
-        self.totals = np.maximum(self.totals - lost, 0)
+        # Not `@`, here or elsewhere in a step: BLAS would wake threads that then spin.
+        lost = np.einsum(
+            "w,wk->k", 1.0 - factors, self.weights[words, : self.n_topics], dtype=float
+        )
+        self.totals = np.maximum(self.totals - lost * self.scale, 0)
         self.weights[words] *= factors[:, None]
         self.frequency[words] *= factors
         self.changed()
