@@ -6,7 +6,7 @@ The daemon has default settings, and learns and snapshots meanwhile.
 """
 
 import argparse
-import contextlib
+import gc
 import json
 import math
 import statistics
@@ -17,26 +17,30 @@ from itertools import islice
 
 import numpy as np
 import redis
-from kafka import KafkaProducer
+from confluent_kafka import Producer
 
 from benchmarks import corpora, rig
 from stream_lda.demo.redis_servers import RedisServer
 
 
 def send_steadily(kafka, topic, articles, rate):
-    """Returns when each article was handed to the producer, by id."""
+    """Returns when each article was handed to the producer, by id.
+
+    The producer is librdkafka's, which leaves the most of this machine to the programs under test.
+    """
     values = [json.dumps(article | {"published_at": None}).encode() for article in articles]
     sent = {}
-    with contextlib.closing(
-        KafkaProducer(bootstrap_servers=kafka.address, linger_ms=0)
-    ) as producer:
-        producer.partitions_for(topic)
-        began = time.monotonic()
-        for number, (article, value) in enumerate(zip(articles, values, strict=True)):
-            time.sleep(max(0, began + number / rate - time.monotonic()))
-            sent[article["id"]] = time.time()
-            producer.send(topic, value, article["id"].encode(), partition=number % rig.PARTITIONS)
-        producer.flush()
+    producer = Producer({"bootstrap.servers": kafka.address, "linger.ms": 0, "log_level": 3})
+    producer.list_topics(topic, timeout=30)
+    gc.freeze()  # or a collection here, over the whole corpus, would count as latency
+    began = time.monotonic()
+    for number, (article, value) in enumerate(zip(articles, values, strict=True)):
+        time.sleep(max(0, began + number / rate - time.monotonic()))
+        sent[article["id"]] = time.time()
+        producer.produce(topic, value, article["id"].encode(), partition=number % rig.PARTITIONS)
+        producer.poll(0)
+    if unsent := producer.flush(30):
+        raise RuntimeError(f"{unsent} articles did not reach Kafka")
     return sent
 
 

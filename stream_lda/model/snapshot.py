@@ -27,7 +27,6 @@ MAX_BYTES = 1_500_000_000
 _MAGIC = b"STRMLDA\n"
 _START = struct.Struct("<8sIIQ")
 _MAX_HEADER = 16 << 20
-_PIECE = 1 << 20  # copied at a stretch with the GIL held
 
 _Shape = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_length=2)]
 
@@ -40,17 +39,17 @@ class _Header(msgspec.Struct):
 def pack(values: msgspec.Struct, arrays: Mapping[str, Array]) -> bytes:
     described: dict[str, Any] = {name: (a.dtype.str, a.shape) for name, a in arrays.items()}
     header = msgspec.json.encode(_Header(msgspec.Raw(msgspec.json.encode(values)), described))
-    out, checksum = io.BytesIO(), xxhash.xxh3_64(header)
-    out.write(bytes(_START.size) + header)
-    for array in arrays.values():
-        rows = max(1, _PIECE * len(array) // max(array.nbytes, 1))
-        for start in range(0, len(array), rows):
-            piece = array[start : start + rows].tobytes()
-            checksum.update(piece)
-            out.write(piece)
-    out.seek(0)
-    out.write(_START.pack(_MAGIC, FORMAT, len(header), checksum.intdigest()))
-    return out.getvalue()  # its own buffer, not a copy
+    end = _START.size + len(header)
+    # BytesIO lends the memory of its bytes, so numpy can fill them without the GIL or a copy.
+    out = io.BytesIO(bytes(end + sum(array.nbytes for array in arrays.values())))
+    with out.getbuffer() as data:
+        data[_START.size : end] = header
+        for array in arrays.values():
+            np.frombuffer(data, array.dtype, array.size, end).reshape(array.shape)[:] = array
+            end += array.nbytes
+        checksum = xxhash.xxh3_64_intdigest(data[_START.size :])
+        _START.pack_into(data, 0, _MAGIC, FORMAT, len(header), checksum)
+    return out.getvalue()
 
 
 def unpack(data: bytes) -> tuple[bytes, dict[str, Array]]:
