@@ -56,7 +56,7 @@ class CollapsedLDA:
         self.settled = False
         self.early: list[Counts] = []  # all articles, while they are too few for a good start
         self.shares = np.full(n_topics, 1 / n_topics)  # the mean mix
-        self.least_concentration = min(3.0, 0.1 * n_topics)
+        self.least_concentration = min(2.0, 0.1 * n_topics)
         self.concentration = self.least_concentration  # the sum of alpha
         self.presence = np.ones(n_topics)  # the share of articles that use each topic
         self.pace = np.zeros(n_topics)  # words an article, over the last few hundred

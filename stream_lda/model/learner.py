@@ -22,7 +22,7 @@ from stream_lda.settings import ModelSettings
 from stream_lda.text import Bags, Tokenizer
 
 MIN_COVERAGE = 0.2  # below this share of known words, a text is noise or in another language
-_UNDAMPED = 8  # occurrences of a word in one article
+_UNDAMPED = 9  # occurrences of a word in one article
 _LONGEST = 25  # times the usual length: a longer article weighs no more
 # In articles: while the news stays the same, and however fast it changes.
 _STEADY_MEMORY, _SHORTEST_MEMORY = 10_000.0, 2800.0
