@@ -98,7 +98,7 @@ class CollapsedLDA:
         counts = counts.take(counts.sums() > 0)
         self.early.append(Counts(*map(np.copy, counts.rows(0, max(_START_ARTICLES, enough)))))
         n = sum(part.n_articles for part in self.early)
-        if n < min(2 * self.started_on, enough):
+        if n < min(2 * self.started_on, enough / 2):
             return False
         free = np.setdiff1d(np.arange(table.n_topics), [anchor.topic for anchor in table.anchors])
         random = check_random_state(random_state)
@@ -110,7 +110,7 @@ class CollapsedLDA:
         table.add(words, clustered / n)
         self.pace, self.shares = table.totals.copy(), normalised(table.totals + 1e-12)
         self.started_on = n
-        if n >= enough:
+        if 2 * n >= enough:  # a minibatch of enough articles loses its repeats on the way
             self.finish_start()
         return True
 

@@ -72,7 +72,8 @@ class TopicModel:
     """Learns topics from a stream of articles. `options` are any `[model]` or `[text]` settings.
 
     Methods that only read may run in several threads at once; one that changes the model must
-    run alone. Results do not depend on `n_jobs`, the number of threads.
+    run alone. Results do not depend on `n_jobs`, the number of threads, and they repeat: a
+    `random_state` of None is 0.
     """
 
     def __init__(
@@ -216,7 +217,7 @@ class TopicModel:
 
     @property
     def first_batch(self) -> int:
-        """Until it has learned this many articles, the topics start afresh now and then."""
+        """Articles for a good start. Until half as many, the topics start afresh now and then."""
         return self._learner.state.enough
 
     @property
@@ -310,6 +311,9 @@ class TopicModel:
                 "count as new until they are learned; watch stream_lda_unknown_word_ratio."
             )
         return model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_bytes, (self.to_bytes(),)
 
     def copy(self) -> Self:
         values, arrays = self._dump()

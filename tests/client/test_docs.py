@@ -25,6 +25,16 @@ def test_the_python_examples_recommend_and_push_once(site, capsys):
     assert push == "push to ada: Ash cloud [new:article-2]"
 
 
+def test_the_readmes_example_recommends(site):
+    site.send("article-1", 7)
+    site.send("article-2", 7)
+    readme, names = (Path(__file__).parents[2] / "README.md").read_text("utf-8"), {}
+    (code,) = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)
+    exec(code.replace("redis://localhost", site.url), names)
+    assert names["vector"].argmax() == 7
+    assert [article for article, _ in names["fresh_for_ada"]] == ["article-2"]
+
+
 def test_the_settings_example_is_valid():
     (example,) = examples("toml")
     assert RedisSettings(**tomllib.loads(example)["redis"]).username == "lda"

@@ -98,6 +98,12 @@ def test_a_new_subject_takes_one_slot_and_the_others_keep_their_meaning(size):
     assert sum(word(20, 0) in words for words in top_words(model)) == 1
 
 
+def test_a_first_model_short_of_a_few_repeats_is_not_started_again():
+    model = TopicModel(20)
+    model.partial_fit(articles(model.first_batch - 5, range(8)))
+    assert not learn(model, articles(200, range(8), seed=1)).replaced
+
+
 def test_a_steady_stream_replaces_nothing():
     model = trained(12)
     assert not learn(model, articles(8192, range(8), seed=1)).replaced

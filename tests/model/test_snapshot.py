@@ -1,4 +1,5 @@
 import json
+import pickle
 import struct
 from pathlib import Path
 
@@ -19,7 +20,7 @@ FIXTURE = Path(__file__).with_name("format-1.snapshot")
 
 @pytest.fixture(scope="module")
 def data():
-    return trained(3, range(3), 12, seeds={"a": [word(0, 0)]}, max_words=200).to_bytes()
+    return trained(3, range(3), 6, seeds={"a": [word(0, 0)]}, max_words=200).to_bytes()
 
 
 def repacked(data, change):
@@ -58,6 +59,10 @@ def test_save_restore_and_continue_equals_an_unbroken_run(stop, tmp_path):
 
 def test_a_model_that_has_learned_nothing_can_be_stored():
     use(TopicModel.from_bytes(TopicModel(3).to_bytes()))
+
+
+def test_it_can_be_pickled(data):
+    assert pickle.loads(pickle.dumps(TopicModel.from_bytes(data))).to_bytes() == data
 
 
 def test_format_1_still_opens():
