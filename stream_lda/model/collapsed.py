@@ -33,7 +33,7 @@ class Schedule:
     memory: float  # the floor: articles over which the past fades by a factor of e
     min_memory: float  # the ceiling, likewise
 
-    UNIT = 64  # articles in one `t`, as in scikit-learn's default minibatch
+    UNIT = 64  # articles in one `t`
     LARGEST = 0.999
 
     def step(self, seen: float, n: int) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_lda.model.collapsed import CollapsedLDA
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.renewal import slot_costs
+from stream_lda.model.renewal import Renewal, slot_costs
 from stream_lda.model.table import Anchor
 from stream_lda.model.vocabulary import Vocabulary
 from stream_lda.text import Tokenizer, word_keys
@@ -83,7 +83,7 @@ class Guidance:
         """The topics have started again."""
         self.planted = dict.fromkeys(self.planted, 0.0)
 
-    def plant(self, state: CollapsedLDA, recent: Counts) -> None:
+    def plant(self, state: CollapsedLDA, renewal: Renewal, recent: Counts) -> None:
         """Start seeded topics from the first articles that are dense in their words, moving what
         other topics learned of those articles."""
         table, lengths = state.table, recent.sums()
@@ -100,7 +100,7 @@ class Guidance:
             counts -= counts.sum() * frequency / frequency.sum()  # what any article would hold
             words = np.flatnonzero(counts > 0)
             table.scale_words(words, np.maximum(1 - counts[words] / frequency[words], 0.1))
-            state.replace(slot, words, counts[words], weights.mean())
+            renewal.start_topic(slot, words, counts[words], weights.mean())
 
     def unmatched(self) -> dict[str, str]:
         """The seeds that have no effect, each with the reason."""

@@ -224,7 +224,7 @@ class Learner:
                 self.guidance.anchors(self.settings.seed_confidence) if guided else []
             )
         if guided and plant:
-            self.guidance.plant(self.state, self.recent.counts(self.vocabulary))
+            self.guidance.plant(self.state, self.renewal, self.recent.counts(self.vocabulary))
 
 
 def _commonest(holders: Array) -> Array:

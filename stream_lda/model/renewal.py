@@ -14,7 +14,7 @@ _COMPARED_WORDS = 2048  # topics are compared on the commonest words
 _MIN_ARTICLES = 20
 _MIN_GAIN, _MIN_GAIN_OWN = 0.01, 0.75  # nats a word: of all recent articles, and of its own
 # A subject has a topic already if one holds this share of it, or a young one a smaller share.
-_HOME, _YOUNG_HOME, _YOUTH = 0.5, 0.25, 2 * ARTICLES
+_HOME, _YOUNG_HOME, _YOUTH = 0.5, 0.25, 3 * ARTICLES
 _MARGIN = 2.0  # how many times the loss of the old topic the new one must gain
 # Replacements are paid for by forgetting, so no volume of articles can turn the topics over faster
 # than the model's memory does. As shares of the topics: the most in one memory, and at one time.
@@ -80,12 +80,16 @@ class Renewal:
             words = subject.words
             claimed = np.minimum(subject.counts * recent.n_articles / tally[words, 1], 1)
             table.scale_words(words, 1 - claimed * (1 - established[words]))
-            state.replace(slot, words, subject.counts, subject.presence)
-            self.earlier[:, words] = np.maximum(self.earlier[:, words], subject.counts)
-            self.young_until[slot] = state.seen + recent.n_articles + _YOUTH
+            self.start_topic(slot, words, subject.counts, subject.presence)
             self.allowance -= 1
             replaced.append(slot)
         return replaced
+
+    def start_topic(self, slot: int, words: Array, counts: Array, presence: float) -> None:
+        """Its words count as established, so that its subject is not found a second time."""
+        self._state.replace(slot, words, counts, presence)
+        self.earlier[:, words] = np.maximum(self.earlier[:, words], counts)
+        self.young_until[slot] = self._state.seen + _YOUTH
 
     def _is_new(self, subject: Subject) -> bool:
         """A mere refinement of the topics would unsettle the vectors and predict no better."""

@@ -18,7 +18,7 @@ from stream_lda.model.inference import normalised, widened
 from stream_lda.model.lanes import LANES, fill, load, maximum, store
 
 _MIN_HOLDERS = 6  # articles with a word, before it can point to a subject
-_MIN_SURPRISE = 6.0  # nats
+_MIN_SURPRISE, _MIN_BEST_SURPRISE = 6.0, 20.0  # nats: chance alone gives the first
 _MAX_WORDS = 64  # followed up
 _MAX_ARTICLES = 512  # examined closely
 _LONGEST = 1.5  # times the mean length, or a few long articles would make a subject
@@ -49,7 +49,7 @@ def find_subjects(
     seen, expected = holders[words], n * (usual * established)[words] + 0.5
     surprise = seen * np.log(seen / expected) - (seen - expected)  # Poisson's log likelihood ratio
     best = np.argsort(-surprise, kind="stable")[: min(_MAX_WORDS, (surprise > _MIN_SURPRISE).sum())]
-    if not len(best):
+    if surprise.max(initial=0) < _MIN_BEST_SURPRISE:
         return []
     holds = recent.matrix(len(usual))[:, words[best]].toarray() > 0
     novelty = (holds * (seen / expected)[best]).sum(axis=1)

@@ -26,11 +26,12 @@ def test_small_seeded_subjects_get_the_first_topics_and_keep_them():
 
 
 def test_seed_words_count_when_they_first_arrive():
-    model = TopicModel(10, seeds=SEEDS).partial_fit(news(0)).partial_fit(news(1))
+    model = TopicModel(16, seeds=SEEDS).partial_fit(news(0)).partial_fit(news(1))
     assert model.transform(articles(100, range(8)))[:, :2].mean() < 0.01
     assert model.topics()[0].words == SEEDS["golf"]
     model.partial_fit(mixed(news(2), articles(200, [30])))
     assert topic_of(model, 30) == (0, pytest.approx(1, abs=0.35))
+    assert not model.since_versions.any()  # no other slot has gone to the same subject
     assert set(model.unmatched_seeds()) == set(SEEDS["chess"])
 
 
