@@ -101,7 +101,7 @@ def snapshot_target(_folder):
     import xxhash
 
     from stream_lda.demo.newswire import newswire
-    from stream_lda.errors import SnapshotError, StreamLDAError
+    from stream_lda.errors import SettingsError, SnapshotError, StreamLDAError
     from stream_lda.model import TopicModel, snapshot
 
     texts = [article["body"] for article in newswire(n=64)]
@@ -145,7 +145,7 @@ def snapshot_target(_folder):
         for candidate in (data, forged(data)):
             try:
                 loaded = TopicModel.from_bytes(candidate)
-            except SnapshotError:
+            except (SnapshotError, SettingsError):  # or it names a language that is not installed
                 continue
             with suppress(StreamLDAError):  # what opens must be safe to use: kernels check no index
                 vectors = loaded.transform(texts[:2])
