@@ -25,7 +25,7 @@ class Usage:
         common = np.flatnonzero((n * usual > 10) & (usual < 0.5))
         if not len(common):
             return 1.0
-        share, chance = usual[common], n + n * n / min(self.articles, 2 * MEMORY)
+        share, chance = usual[common], n + n * n / min(max(self.articles, 1), 2 * MEMORY)
         return float(np.mean((holders[common] - n * share) ** 2 / (chance * share * (1 - share))))
 
     def update(self, tally: Array, n: int, min_memory: float) -> tuple[Array, Array]:
