@@ -58,7 +58,7 @@ class Readers:
                 stored or b"",
                 profile,
                 article.id,
-                article.story,
+                article.original,
                 keep_seconds,
                 copies=Copies.PROMOTABLE,
             )
@@ -88,7 +88,9 @@ class Readers:
             chosen, gone = [], []
             for rows in ranked(scores, mirror.times, n):
                 readers = [mirror.ids[row] for row in rows]
-                triples = [part for name in readers for part in (name, article.id, article.story)]
+                triples = [
+                    part for name in readers for part in (name, article.id, article.original)
+                ]
                 verdicts = self._db.run("eligible", *triples)
                 if verdicts[0] == ARTICLE_GONE:
                     return []

@@ -10,7 +10,14 @@ from numpy.typing import NDArray
 from stream_lda.batching import batched
 from stream_lda.store.connection import Database
 from stream_lda.store.errors import ModelMismatch
-from stream_lda.store.layout import CALL_BYTES, FLOAT, Floats, check_format
+from stream_lda.store.layout import (
+    CALL_BYTES,
+    FLOAT,
+    Floats,
+    StoredTerms,
+    check_format,
+    unpack_terms,
+)
 
 Fields = dict[bytes, bytes]
 
@@ -62,9 +69,13 @@ class StoredArticle:
     duplicate_of: str | None
     fields: dict[str, str]
     """Passed through from the feed."""
+    story: str | None
+    """The id of its story. Like `keywords` and `terms`, it is missing if version 0.1 stored it."""
+    keywords: list[tuple[str, float]]
+    terms: StoredTerms
 
     @property
-    def story(self) -> str:
+    def original(self) -> str:
         """The id that an article shares with its near-duplicates."""
         return self.duplicate_of or self.id
 
@@ -114,6 +125,8 @@ def parse_article(article_id: str, stored: Fields, model: StoredModel | None) ->
     text = {name.decode(): value.decode() for name, value in stored.items() if name != b"vector"}
     for name in ("top", "model_version", "fingerprint"):
         text.pop(name, None)
+    # Version 0.1 wrote no terms, and let a feed pass fields named `story` and `keywords` through.
+    added = text if "packed_terms" in text else {}
     return StoredArticle(
         id=article_id,
         title=text.pop("title"),
@@ -125,5 +138,8 @@ def parse_article(article_id: str, stored: Fields, model: StoredModel | None) ->
         model_id=text.pop("model_id"),
         model_version=version,
         duplicate_of=text.pop("duplicate_of", None),
+        story=added.pop("story", None),
+        keywords=[(phrase, weight) for phrase, weight in json.loads(added.pop("keywords", "[]"))],
+        terms=unpack_terms(added.pop("packed_terms", "").encode()),
         fields=text,  # what is left was passed through from the feed
     )

@@ -108,7 +108,7 @@ class TopicStore:
             result: Floats = vectors @ article.vector / np.maximum(lengths, 1e-12)
             return result
 
-        return self._fresh.best(model, cosines, n, except_story=article.story)
+        return self._fresh.best(model, cosines, n, except_story=article.original)
 
     def record_read(self, reader: str, article_id: str, at: float | None = None) -> bool:
         """Learn from a read, made now or at the epoch time `at`.

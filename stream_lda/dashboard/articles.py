@@ -49,5 +49,5 @@ def one_per_story(stored: Iterable[StoredArticle]) -> list[Headline]:
     """Keep the first of each set of near-duplicates, so that wire copy does not fill a list."""
     stories: dict[str, Headline] = {}
     for article in stored:
-        stories.setdefault(article.story, headline(article))
+        stories.setdefault(article.original, headline(article))
     return list(stories.values())

@@ -4,9 +4,10 @@ A user's id is only ever the end of a key, so no id can name another key. The sc
 keys that only they touch, in lua/common.lua.
 """
 
+import base64
 import functools
 import re
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +17,20 @@ from stream_lda.store.errors import WrongPrefix
 
 FORMAT = 1
 FLOAT = np.dtype("<f4")
+TERM = np.dtype([("hash", "<u4"), ("weight", "<u2")])  # a weight of 65,535 is 1
 TOP_TOPICS = 5
 WEIGHT_STEPS = 10_000  # a weight in `top` has four decimals
 CALL_ARTICLES = 128
 CALL_BYTES = 256 * 1024  # the payload that one call aims for, so that Redis stays responsive
 
 Floats: TypeAlias = NDArray[np.float32]
+
+
+class StoredTerms(NamedTuple):
+    """An article's words of highest TF-IDF weight, as a sparse vector of length 1."""
+
+    hashes: NDArray[np.uint32]
+    weights: Floats
 
 
 class Keys:
@@ -67,6 +76,20 @@ def check_format(stored: bytes | None, prefix: str) -> None:
             f"the Redis prefix {prefix!r} is in format {stored[:20].decode(errors='replace')!r}, "
             f"and this release reads format {FORMAT}. Upgrade, or choose another redis.prefix."
         )
+
+
+def pack_terms(hashes: NDArray[Any], weights: NDArray[Any]) -> list[bytes]:
+    """Each row as base64, without the weights of 0 at its end. A term takes eight characters."""
+    terms = np.empty(hashes.shape, TERM)
+    terms["hash"], terms["weight"] = hashes, weights
+    text, width = base64.b64encode(terms.tobytes()), 8 * hashes.shape[1]
+    lengths = 8 * np.count_nonzero(weights, axis=1)
+    return [text[row * width : row * width + n] for row, n in enumerate(lengths.tolist())]
+
+
+def unpack_terms(packed: bytes) -> StoredTerms:
+    terms = np.frombuffer(base64.b64decode(packed), TERM)
+    return StoredTerms(terms["hash"].copy(), terms["weight"] / np.float32(65_535))
 
 
 def top_topics(vectors: Floats) -> list[list[tuple[int, float]]]:
