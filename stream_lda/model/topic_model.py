@@ -14,21 +14,21 @@ from pydantic import ValidationError
 
 from stream_lda.errors import SettingsError, SnapshotError, StreamLDAError
 from stream_lda.files import write_atomically
-from stream_lda.model import constants, quality
+from stream_lda.model import quality
 from stream_lda.model.counts import Array
 from stream_lda.model.documents import Documents, document_batches
 from stream_lda.model.intake.duplicates import REMEMBERED_TEXTS
-from stream_lda.model.intake.intake import MIN_COVERAGE, Intake
+from stream_lda.model.intake.intake import MIN_COVERAGE
 from stream_lda.model.lda.collapsed import articles_for_start
-from stream_lda.model.lda.estimator import OnlineLDA
 from stream_lda.model.lda.inference import normalised
+from stream_lda.model.minibatch import Update, heldout, learn_minibatch
+from stream_lda.model.parts import ModelParts
 from stream_lda.model.position import StreamPosition
 from stream_lda.model.quality import Heldout
 from stream_lda.model.reporting.describe import Topic, describe
 from stream_lda.model.reporting.history import Convergence, History
-from stream_lda.model.slots.slots import TopicSlots
 from stream_lda.model.storage import snapshot
-from stream_lda.model.storage.state import Count, State, StateReader, check_finite, nested
+from stream_lda.model.storage.state import Count, State, StateReader, check_finite
 from stream_lda.settings import ModelSettings, TextSettings
 from stream_lda.settings.section import Section, validated
 from stream_lda.text import Bags, get_tokenizer
@@ -37,7 +37,6 @@ log = logging.getLogger(__name__)
 
 MAX_NAME = 100
 _TRANSFORM_BATCH = 4096  # articles tokenized at once
-_HELDOUT_ARTICLES = 256  # of each minibatch
 _FIXED = {"n_topics", "max_words", "inference"}  # like all text settings, for a model's life
 _ModelId = Annotated[str, msgspec.Meta(pattern="^[0-9A-Za-z_-]{1,64}$")]
 
@@ -48,15 +47,6 @@ class Scores(NamedTuple):
     coverage: Array  # the share of each one's words that the model knows
 
 
-class Update(NamedTuple):
-    """What became of some articles, and the topics that were replaced for them."""
-
-    learned: int
-    repeats: int  # edits and near-duplicates
-    empty: int  # without words, or with too few known ones
-    replaced: list[int]
-
-
 def _refuse_changes(section: str, given: Section, own: Section, names: Iterable[str]) -> None:
     for name in names:
         if getattr(given, name) != getattr(own, name):
@@ -65,22 +55,6 @@ def _refuse_changes(section: str, given: Section, own: Section, names: Iterable[
                 f"{getattr(own, name)!r}. Restore the setting, or start a new model with its own "
                 "state directory, Redis prefix and consumer group."
             )
-
-
-def _new_estimator(settings: ModelSettings) -> OnlineLDA:
-    shared = settings.model_dump(include=set(OnlineLDA().get_params()))
-    lda = OnlineLDA(settings.n_topics, learning_method="online", **shared)
-    if settings.inference == "collapsed":
-        lda.set_params(batch_size=constants.STEP_ARTICLES)
-    else:
-        automatic = {
-            "doc_topic_prior": 1 / settings.n_topics,
-            "topic_word_prior": max(1 / settings.n_topics, constants.MIN_VARIATIONAL_ETA),
-        }
-        lda.set_params(
-            **{name: value for name, value in automatic.items() if shared[name] == "auto"}
-        )
-    return lda.initialize(settings.max_words)
 
 
 class TopicModel:
@@ -109,16 +83,11 @@ class TopicModel:
         text = {name: options.pop(name) for name in TextSettings.model_fields if name in options}
         options |= {"n_topics": n_topics, "random_state": random_state or 0}
         self.text = validated(TextSettings, text)
-        self.settings = validated(ModelSettings, options)
         self.tokenizer = get_tokenizer(self.text)
         self.model_id = uuid4().hex[:16]
         self.version = 0
         self.position = StreamPosition()
-        self.history = History(self.n_topics)
-        self._lda = _new_estimator(self.settings)
-        self._intake = Intake(self.settings.max_words)
-        self._slots = TopicSlots(self.settings, self.tokenizer, self._intake)
-        self._slots.configure(self._lda, self.settings)
+        self._parts = ModelParts(validated(ModelSettings, options), self.tokenizer)
         self._descriptions: dict[int, list[Topic]] = {}  # by their number of words
         self._coherence: float | None = None
         self.n_jobs = -1
@@ -153,62 +122,12 @@ class TopicModel:
         for start in range(0, len(bags), size):
             part = slice(start, start + size)
             batch = bags if len(bags) <= size else bags.take(part)
-            update = self._learn_minibatch(batch, None if ids is None else ids[part], seconds[part])
+            own_ids = None if ids is None else ids[part]
+            update = learn_minibatch(self._parts, batch, own_ids, seconds[part])
+            if update.learned:
+                self._changed(update.replaced)
             total = Update(*(a + b for a, b in zip(total, update, strict=True)))  # type: ignore[operator]
         return total
-
-    def _learn_minibatch(self, bags: Bags, ids: Sequence[str] | None, times: Array) -> Update:
-        lda, intake, slots = self._lda, self._intake, self._slots
-        had_topics, young = lda.n_samples_seen_ > 0, 2 * lda.n_samples_seen_ < self.first_batch
-
-        # Choose the articles, and judge the topics on them before they are learned.
-        entries = intake.vocabulary.look_up(bags)
-        chosen, duplicates = intake.select(bags, entries, ids, accept_unknown=young)
-        n, replaced = int(chosen.sum()), list[int]()
-        update = Update(n, int(duplicates.sum()), int((~chosen & ~duplicates).sum()), replaced)
-        if not n:
-            return update
-        if n < len(bags):
-            bags, entries, times = bags.take(chosen), entries.take(chosen), times[chosen]
-        heldout = self._heldout(bags.take(slice(None, None, -(-n // _HELDOUT_ARTICLES))))
-        unknown = float(entries.values[entries.words < 0].sum() / entries.values.sum())
-
-        # Make their counts.
-        seed_keys, random_state = slots.seeding.keys, self.settings.random_state
-        slots.replacement.free_words(
-            intake.admit_words(bags, entries, lda, seed_keys, random_state)
-        )
-        slots.seeding.anchor(lda)
-        counts = intake.weighted(entries)
-        usual_length = lda.topic_statistics().article_length if had_topics else counts.sums().mean()
-        counts = counts.capped(constants.LONGEST_ARTICLE * usual_length)
-        intake.recent.add(counts, times)
-
-        # Learn them.
-        watched, n_starts = self.history.topic_change.watch(lda), lda.n_clustered_
-        if self._is_collapsed and not young:
-            replaced += slots.before_update(lda, n)
-        lda.memory, lda.min_memory = intake.statistics.horizon, intake.recent.min_horizon
-        matrix = counts.matrix(self.settings.max_words)
-        # In float32, scikit-learn's update would round the counts of rare words to nothing.
-        lda.partial_fit(matrix if self._is_collapsed else matrix.astype(np.float64))
-        moments = entries.word_moments(self.vocabulary_size)
-        boilerplate = intake.statistics.update(moments, n, lda.min_memory)
-        if self._is_collapsed:
-            lda.scale_words(*boilerplate)
-            restarted = lda.n_clustered_ != n_starts
-            slots.after_update(lda, n, restarted)
-            replaced += range(self.n_topics) if restarted and had_topics else []
-
-        # Record what happened.
-        self._changed(replaced)
-        if (has_words := counts.sums() > 0).any():
-            vectors = lda.batch_doc_topic_ if self._is_collapsed else lda.transform(counts)
-            self.history.add_articles(vectors[has_words], times[has_words])
-        if had_topics:
-            change, rate = self.history.topic_change.measure(lda, watched, n), lda.forgetting_rate_
-            self.history.add_update(n, self.articles_learned, heldout, unknown, change, rate)
-        return update
 
     def reconfigure(self, model: ModelSettings, text: TextSettings) -> None:
         """Take on the settings that the user gave; the rest stay as they were stored."""
@@ -217,10 +136,7 @@ class TopicModel:
         _refuse_changes("text", text, self.text, text.model_fields_set)
         settings = validated(ModelSettings, self.settings.model_dump() | given)
         if settings != self.settings:
-            lda = _new_estimator(settings).set_params(n_jobs=self._lda.n_jobs)
-            lda.set_state(StateReader(self._lda.get_state()))
-            self.settings, self._lda = settings, lda
-            self._changed(self._slots.configure(lda, settings))
+            self._changed(self._parts.reconfigure(settings))
 
     def rename(self, topic: int, name: str) -> None:
         """Name a topic, which also keeps it from being replaced. An empty name undoes that."""
@@ -230,15 +146,14 @@ class TopicModel:
             )
         if len(name) > MAX_NAME:
             raise SettingsError(f"a topic's name may have at most {MAX_NAME} characters")
-        if self._slots.names.pop(topic, "") != name:
+        if self._parts.slots.names.pop(topic, "") != name:
             self._changed([])
         if name:
-            self._slots.names[topic] = name
+            self._parts.slots.names[topic] = name
 
     def _changed(self, replaced: list[int]) -> None:
         self.version += 1
-        self._slots.mark_replaced(replaced, self.version)
-        self.history.forget(replaced)
+        self._parts.slots.mark_replaced(replaced, self.version)
         self._descriptions, self._coherence = {}, None
 
     # Scoring
@@ -252,45 +167,41 @@ class TopicModel:
     def score(self, bags: Bags) -> Scores:
         """The topic vectors of tokenized articles, and how many of their words are known."""
         self._require_topics()
-        entries = self._intake.vocabulary.look_up(bags)
-        counts = self._intake.weighted(entries)
+        entries = self._parts.intake.vocabulary.look_up(bags)
+        counts = self._parts.intake.weighted(entries)
         known = entries.sums(entries.values * (entries.words >= 0))
         coverage = (known / np.maximum(entries.sums(), 1e-30)).astype(np.float32)
         has_words = counts.indptr[1:] > counts.indptr[:-1]
         readable = has_words & (coverage > MIN_COVERAGE * bags.is_text) & ~bags.foreign
         words = np.ceil(np.minimum(known, 2**31) * readable).astype(np.int64)
-        return Scores(self._lda.transform(counts), words, coverage)
+        return Scores(self._parts.lda.transform(counts), words, coverage)
 
     def heldout(self, bags: Bags) -> Heldout:
         """How well half of each article's known words predict the other half."""
         self._require_topics()
-        return self._heldout(bags)
-
-    def _heldout(self, bags: Bags) -> Heldout:
-        lda, split = self._lda, self._intake.heldout_split(bags)
-        # The unigram model gives every article the topics' overall shares of the words.
-        overall = np.tile(normalised(lda.topic_statistics().masses), (len(bags), 1))
-        unigram = split.hidden_log_likelihood(lda.predict_words(split.hidden, overall))
-        by_topics = lda.completion_log_likelihood(split)
-        return Heldout(split.per_word(by_topics), split.per_word(unigram), split.n_hidden_words)
+        return heldout(self._parts, bags)
 
     def seen(self, bags: Bags, ids: Sequence[str] | None = None) -> Array:
         """Whether each article is one that was learned, or an edit or near-duplicate of one."""
-        return self._intake.duplicates.check(bags, ids, remember=np.zeros(len(bags), bool))
+        return self._parts.intake.duplicates.check(bags, ids, remember=np.zeros(len(bags), bool))
 
     def _require_topics(self) -> None:
-        if not self._lda.n_samples_seen_:
+        if not self._parts.lda.n_samples_seen_:
             raise StreamLDAError("the model has not learned from any article yet")
 
     # Describing
 
     @property
-    def n_topics(self) -> int:
-        return self.settings.n_topics
+    def settings(self) -> ModelSettings:
+        return self._parts.settings
 
     @property
-    def _is_collapsed(self) -> bool:
-        return self.settings.inference == "collapsed"
+    def history(self) -> History:
+        return self._parts.history
+
+    @property
+    def n_topics(self) -> int:
+        return self.settings.n_topics
 
     @property
     def n_jobs(self) -> int:
@@ -299,12 +210,13 @@ class TopicModel:
     @n_jobs.setter
     def n_jobs(self, n_jobs: int) -> None:
         self._n_jobs = n_jobs if n_jobs > 0 else cpu_count()
-        if self._is_collapsed:  # scikit-learn's update would start processes, and not repeat
-            self._lda.n_jobs = self._n_jobs
+        # scikit-learn's update would start processes, and not repeat.
+        if self.settings.inference == "collapsed":
+            self._parts.lda.n_jobs = self._n_jobs
 
     @property
     def articles_learned(self) -> int:
-        return self._intake.duplicates.n_articles
+        return self._parts.intake.duplicates.n_articles
 
     @property
     def remembers_all(self) -> bool:
@@ -318,38 +230,38 @@ class TopicModel:
 
     @property
     def vocabulary(self) -> list[str]:
-        return list(self._intake.vocabulary.words)
+        return list(self._parts.intake.vocabulary.words)
 
     @property
     def vocabulary_size(self) -> int:
-        return len(self._intake.vocabulary)
+        return len(self._parts.intake.vocabulary)
 
     @property
     def topic_word(self) -> Array:
         """p(word | topic), of shape (n_topics, vocabulary_size)."""
-        return normalised(self._lda.word_probabilities().T.astype(float, order="C"))
+        return normalised(self._parts.lda.word_probabilities().T.astype(float, order="C"))
 
     def word_probabilities(self, keys: Array) -> Array:
         """p(word | topic) by word key: (len(keys), n_topics), with zeros for an unknown word."""
-        columns = self._intake.vocabulary.columns(keys)
-        probabilities = self._lda.word_probabilities(np.maximum(columns, 0))
+        columns = self._parts.intake.vocabulary.columns(keys)
+        probabilities = self._parts.lda.word_probabilities(np.maximum(columns, 0))
         probabilities[columns < 0] = 0
         return probabilities
 
     @property
     def doc_topic_prior(self) -> Array:
         """Alpha, of shape (n_topics,)."""
-        return np.full(self.n_topics, self._lda.doc_topic_prior_)
+        return np.full(self.n_topics, self._parts.lda.doc_topic_prior_)
 
     @property
     def mean_vector(self) -> Array:
         """The mean topic vector of the articles that the model remembers."""
-        return self._lda.topic_statistics().mean_vector.astype(np.float32)
+        return self._parts.lda.topic_statistics().mean_vector.astype(np.float32)
 
     @property
     def since_versions(self) -> Array:
         """For each topic, the version at which its slot last changed its subject."""
-        return self._slots.since_versions
+        return self._parts.slots.since_versions
 
     @property
     def convergence(self) -> Convergence:
@@ -363,20 +275,22 @@ class TopicModel:
     def topics(self, n_words: int = 10) -> list[Topic]:
         """Each topic's name, share, and `n_words` most relevant words."""
         if n_words not in self._descriptions:
-            words = self._intake.vocabulary.words
-            self._descriptions[n_words] = describe(self._lda, self._slots, words, n_words)
+            words = self._parts.intake.vocabulary.words
+            self._descriptions[n_words] = describe(
+                self._parts.lda, self._parts.slots, words, n_words
+            )
         return list(self._descriptions[n_words])
 
     def coherence(self) -> float:
         """The mean NPMI of each topic's first ten words in the latest articles; -1 to 1."""
         if self._coherence is None:
-            recent, top = self._intake.recent.counts(), self._lda.top_words(10)
+            recent, top = self._parts.intake.recent.counts(), self._parts.lda.top_words(10)
             self._coherence = quality.coherence(recent, self.vocabulary_size, top)
         return self._coherence
 
     def unmatched_seeds(self) -> dict[str, str]:
         """The seed words that have no effect so far, each with the reason."""
-        return self._slots.seeding.unmatched()
+        return self._parts.slots.seeding.unmatched()
 
     # Storing
 
@@ -417,11 +331,6 @@ class TopicModel:
         twin.n_jobs = self.n_jobs
         return twin
 
-    def _parts(self) -> dict[str, Intake | OnlineLDA | TopicSlots | History]:
-        """Each stores itself. The intake comes first, as others take its vocabulary's size."""
-        parts = self._intake, self._lda, self._slots, self.history
-        return dict(zip(("intake", "estimator", "slots", "history"), parts, strict=True))
-
     def _get_state(self) -> State:
         state = {
             "model_id": self.model_id,
@@ -431,9 +340,7 @@ class TopicModel:
             "text": self.text.model_dump(),
             "tokenizer": self.tokenizer.signature,
         }
-        for name, part in self._parts().items():
-            state |= nested(name, part.get_state())
-        return state
+        return state | self._parts.get_state()
 
     @classmethod
     def _from_state(cls, state: StateReader) -> Self:
@@ -444,9 +351,5 @@ class TopicModel:
             state.value("version", Count),
         )
         model.position = state.value("position", StreamPosition)
-        for name, part in model._parts().items():
-            part.set_state(state.part(name))
-        n_words = state.part("estimator").value("n_words", Count)
-        state.require(n_words == model.vocabulary_size, "vocabulary")
-        model._slots.configure(model._lda, model.settings)
+        model._parts.set_state(state)
         return model

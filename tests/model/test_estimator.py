@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from stream_lda import OnlineLDA
 from stream_lda.model.counts import Counts
 from stream_lda.model.lda import estimator
+from stream_lda.model.lda.streaming import StreamingLDA
 from tests.model import planted
 
 COUNTS, TOPICS = planted.matrix(3000, 10)
@@ -25,7 +26,7 @@ def topics(lda):
 
 
 def learned(counts=COUNTS, n_components=10, **parameters):
-    return OnlineLDA(n_components, random_state=0, **parameters).partial_fit(counts)
+    return StreamingLDA(n_components, random_state=0, **parameters).partial_fit(counts)
 
 
 @parametrize_with_checks([OnlineLDA(max_iter=2), OnlineLDA(max_iter=2, inference="variational")])
@@ -224,7 +225,7 @@ def test_bad_arguments_are_refused_and_change_nothing(call, message):
 
 
 def test_columns_are_read_only_once_they_are_in_use():
-    lda = OnlineLDA(10, random_state=0).initialize(400)
+    lda = StreamingLDA(10, random_state=0).initialize(400)
     wide = sp.hstack([COUNTS[:200], sp.csr_array((200, 100))], format="csr")
     with pytest.raises(ValueError, match="column indices"):
         lda.partial_fit(wide)

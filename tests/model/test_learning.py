@@ -76,7 +76,7 @@ def test_new_words_enter_a_full_vocabulary_and_inherit_nothing():
         texts = [f"{text} {word(500 + i, j % 20)}" for j, text in enumerate(articles(180, [2], i))]
         model.partial_fit(texts)
         columns = [model.vocabulary.index(word(500 + i, j)) for j in range(20)]
-        counts = model._lda.word_counts(np.array(columns))
+        counts = model._parts.lda.word_counts(np.array(columns))
         assert (counts.argmax(axis=1) == homes[2]).all()
         assert counts.sum() < 0.3
     assert model.vocabulary_size == len(set(model.vocabulary)) == 760

@@ -150,7 +150,7 @@ def test_a_changed_tokenizer_is_reported(data, caplog):
 def test_a_bad_update_never_replaces_a_good_snapshot(data, tmp_path):
     model, path = TopicModel.from_bytes(data), tmp_path / "model"
     model.save(path)
-    model._lda._collapsed.table.weights[0, 0] = np.nan
+    model._parts.lda._collapsed.table.weights[0, 0] = np.nan
     with pytest.raises(SnapshotError, match="weights"):
         model.save(path)
     assert path.read_bytes() == data

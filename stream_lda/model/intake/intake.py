@@ -10,8 +10,8 @@ from stream_lda.model.intake.duplicates import DuplicateFilter
 from stream_lda.model.intake.recent import RecentArticles
 from stream_lda.model.intake.vocabulary import Vocabulary
 from stream_lda.model.intake.word_statistics import WordStatistics
-from stream_lda.model.lda.estimator import OnlineLDA
 from stream_lda.model.lda.heldout import HeldoutSplit
+from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.storage.state import State, StateReader, nested
 from stream_lda.text import Bags
 
@@ -74,7 +74,7 @@ class Intake:
         return readable & ~duplicates, duplicates
 
     def admit_words(
-        self, bags: Bags, entries: Counts, lda: OnlineLDA, seed_keys: Array, random_state: int
+        self, bags: Bags, entries: Counts, lda: StreamingLDA, seed_keys: Array, random_state: int
     ) -> Array:
         """Give columns to the new words, here and in the estimator, and correct `entries` in place.
 
@@ -105,6 +105,11 @@ class Intake:
         moved = np.flatnonzero(is_stale[entries.words])
         entries.words[moved] = vocabulary.columns(bags.keys[moved])
         return evicted
+
+    def tally(self, entries: Counts) -> tuple[Array, Array]:
+        """Add learned articles to the words' statistics. Returns what their `update` does."""
+        moments = entries.word_moments(len(self.vocabulary))
+        return self.statistics.update(moments, entries.n_articles, self.recent.min_horizon)
 
     def get_state(self) -> State:
         return {

@@ -175,7 +175,7 @@ class CollapsedLDA:
             ]
 
     def replace(self, topic: int, words: Array, counts: Array, article_share: float) -> None:
-        """Start a topic afresh. See `OnlineLDA.replace_topic`."""
+        """Start a topic afresh. See `StreamingLDA.replace_topic`."""
         self.table.replace(topic, words, counts)
         self.recent_words[topic], self.recent_articles[topic] = counts.sum(), article_share
         self.mean_vector[topic] = self.recent_words[topic] / (self.recent_words.sum() + 1e-12)

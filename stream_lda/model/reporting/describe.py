@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_lda.model.lda.estimator import OnlineLDA
+from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.slots.slots import TopicSlots
 
 _CANDIDATES = 4  # probable words considered for each one shown
@@ -23,7 +23,9 @@ class Topic(NamedTuple):
     named: bool
 
 
-def describe(lda: OnlineLDA, slots: TopicSlots, vocabulary: list[str], n_words: int) -> list[Topic]:
+def describe(
+    lda: StreamingLDA, slots: TopicSlots, vocabulary: list[str], n_words: int
+) -> list[Topic]:
     """Describe every topic. Words are ranked by relevance, or "said" would lead half of them."""
     seeding, statistics, topics = slots.seeding, lda.topic_statistics(), []
     seeds = {slot: list(seeding.seeds[name]) for name, slot in seeding.slots.items()}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_lda.model.counts import Array
-from stream_lda.model.lda.estimator import OnlineLDA
+from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.storage.state import Amount, State, StateReader
 
 WINDOW_ARTICLES = 2048
@@ -23,7 +23,7 @@ class TopicChange:
         self._movement = np.zeros((0, n_topics), np.float32)
         self._filled = 0.0  # the share of the window that has been observed
 
-    def watch(self, lda: OnlineLDA) -> Array:
+    def watch(self, lda: StreamingLDA) -> Array:
         """Call before an update. Returns what `measure` needs after it."""
         frequencies = lda.word_frequencies()
         # Favour the watched words, or those near the cut would leave and lose their sums often.
@@ -39,7 +39,7 @@ class TopicChange:
             self._words, self._movement = words, movement
         return lda.word_probabilities(words)
 
-    def measure(self, lda: OnlineLDA, before: Array, n_articles: int) -> float:
+    def measure(self, lda: StreamingLDA, before: Array, n_articles: int) -> float:
         """The figure, from 0 to 1, after an update by `n_articles`."""
         after, windows = lda.word_probabilities(self._words), n_articles / WINDOW_ARTICLES
         fresh = -np.expm1(-2 * windows)

@@ -6,15 +6,15 @@ import numpy as np
 
 from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.lda.estimator import OnlineLDA
 from stream_lda.model.lda.inference import normalised
+from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.slots.subjects import Subject, find_subjects
 from stream_lda.model.storage.state import Amount, Count, State, StateReader
 
 _COMPARED_WORDS = 2048  # topics are compared on the commonest words, which hold most of their mass
 
 
-def removal_costs(lda: OnlineLDA, protected: Collection[int]) -> Array:
+def removal_costs(lda: StreamingLDA, protected: Collection[int]) -> Array:
     """Roughly the log likelihood that an average article would lose without each topic.
 
     It is small for a topic that is idle or much like another, and infinite for a protected one.
@@ -50,7 +50,7 @@ class TopicReplacement:
         self._sampled_at = 0  # the articles learned when the later of those was taken
         self._young_until = np.zeros(n_topics, np.int64)  # in articles learned
 
-    def after_update(self, lda: OnlineLDA, n_articles: int, restarted: bool) -> None:
+    def after_update(self, lda: StreamingLDA, n_articles: int, restarted: bool) -> None:
         """Take note of a minibatch that has just been learned."""
         forgotten = -np.expm1(-lda.forgetting_rate_ * n_articles)
         refill = constants.REPLACED_PER_HORIZON * self._n_topics * forgotten
@@ -67,7 +67,7 @@ class TopicReplacement:
 
     def review(
         self,
-        lda: OnlineLDA,
+        lda: StreamingLDA,
         recent: Counts,
         moments: Array,
         usual: Array,
@@ -99,14 +99,14 @@ class TopicReplacement:
         return replaced
 
     def start_topic(
-        self, lda: OnlineLDA, slot: int, words: Array, counts: Array, article_share: float
+        self, lda: StreamingLDA, slot: int, words: Array, counts: Array, article_share: float
     ) -> None:
         """Replace a topic. Its words count as established, so its subject is not found again."""
         lda.replace_topic(slot, words, counts, article_share)
         self._past_frequencies[:, words] = np.maximum(self._past_frequencies[:, words], counts)
         self._young_until[slot] = lda.n_samples_seen_ + constants.YOUNG_TOPIC_ARTICLES
 
-    def _is_new(self, lda: OnlineLDA, subject: Subject) -> bool:
+    def _is_new(self, lda: StreamingLDA, subject: Subject) -> bool:
         """A mere refinement of the topics would unsettle the vectors and predict no better."""
         young = lda.n_samples_seen_ < self._young_until
         held = np.where(young, constants.HELD_SHARE / 2, constants.HELD_SHARE)

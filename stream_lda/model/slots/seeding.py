@@ -7,8 +7,8 @@ import numpy as np
 from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
 from stream_lda.model.intake.vocabulary import Vocabulary
-from stream_lda.model.lda.estimator import OnlineLDA
 from stream_lda.model.lda.initialization import seed_membership
+from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.lda.table import Anchor
 from stream_lda.model.slots.replacement import TopicReplacement, removal_costs
 from stream_lda.model.storage.state import Amount, Count, State, StateReader
@@ -35,7 +35,7 @@ class Seeding:
         self._started_from: dict[str, float] = {}  # by name, in articles
 
     def configure(
-        self, lda: OnlineLDA, seeds: Mapping[str, Sequence[str]], confidence: float,
+        self, lda: StreamingLDA, seeds: Mapping[str, Sequence[str]], confidence: float,
         named: Collection[int],
     ) -> list[int]:  # fmt: skip
         """Find a slot for each new name, and return the slots whose topics had to go."""
@@ -69,7 +69,7 @@ class Seeding:
         keys = (keys for seeds in self.seeds.values() for keys in seeds.values())
         return np.concatenate([np.empty(0, np.uint64), *keys])
 
-    def anchor(self, lda: OnlineLDA) -> None:
+    def anchor(self, lda: StreamingLDA) -> None:
         """Tell the estimator the seed words' columns. Call it when the vocabulary has changed."""
         if self.slots and (share := _SEED_SHARE * self._confidence):
             lda.set_anchors(Anchor(k, self._columns(name), share) for name, k in self.slots.items())
@@ -79,7 +79,9 @@ class Seeding:
         for name in self.slots:
             self._started_from[name] = float(seed_membership(articles, self._columns(name)).sum())
 
-    def start_topics(self, lda: OnlineLDA, replacement: TopicReplacement, recent: Counts) -> None:
+    def start_topics(
+        self, lda: StreamingLDA, replacement: TopicReplacement, recent: Counts
+    ) -> None:
         """Start seeded topics from the first articles in which their words are frequent."""
         for name, slot in self.slots.items():
             if not self._confidence or self._started_from[name] >= constants.SEED_ARTICLES:
@@ -102,7 +104,7 @@ class Seeding:
             if (self._vocabulary.columns(keys) < 0).all()
         }
 
-    def _topic_about(self, lda: OnlineLDA, name: str) -> int | None:
+    def _topic_about(self, lda: StreamingLDA, name: str) -> int | None:
         """An unseeded topic that already has most of these seeds among its first ten words."""
         columns = self._columns(name)
         hits = np.isin(lda.top_words(10), columns).sum(axis=1)

@@ -6,8 +6,9 @@ import msgspec
 import numpy as np
 
 from stream_lda.model import constants
+from stream_lda.model.counts import Array, Counts
 from stream_lda.model.intake.intake import Intake
-from stream_lda.model.lda.estimator import OnlineLDA
+from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.slots.replacement import TopicReplacement
 from stream_lda.model.slots.seeding import Seeding
 from stream_lda.model.storage.state import Count, State, StateReader, nested
@@ -39,7 +40,7 @@ class TopicSlots:
         seeded = (name for name, slot in self.seeding.slots.items() if slot == topic)
         return self.names.get(topic) or next(seeded, None)
 
-    def configure(self, lda: OnlineLDA, settings: ModelSettings) -> list[int]:
+    def configure(self, lda: StreamingLDA, settings: ModelSettings) -> list[int]:
         """Apply the settings' seeds, and return the slots whose topics gave way to new ones."""
         seeding, before = self.seeding, set(self.seeding.slots.values())
         replaced = seeding.configure(lda, settings.seeds, settings.seed_confidence, self.names)
@@ -49,27 +50,23 @@ class TopicSlots:
             seeding.start_topics(lda, self.replacement, self._intake.recent.counts())
         return replaced
 
-    def before_update(self, lda: OnlineLDA, n_articles: int) -> list[int]:
-        """Start topics for new subjects, before the old topics learn those subjects' words.
-
-        The minibatch of `n_articles` must be among the recent articles already. A review of those
-        is costly, so it waits until enough of them are new. It also adapts alpha and the
-        forgetting horizon to them. Returns the slots that were replaced.
-        """
-        intake = self._intake
+    def review_is_due(self, n_articles: int) -> bool:
+        """Count a minibatch. A review of the recent articles waits until enough of them are new."""
         self._unreviewed += n_articles
-        if self._unreviewed < constants.REVIEW_SHARE * len(intake.recent):
-            return []
-        self._unreviewed = 0
-        recent, n_words = intake.recent.counts(), len(intake.vocabulary)
-        self.seeding.start_topics(lda, self.replacement, recent)
-        lda.fit_doc_topic_prior(recent)
-        moments, usual = recent.word_moments(n_words), intake.statistics.moments[:n_words, 0]
-        intake.statistics.adapt_horizon(moments[:, 0], recent.n_articles)
+        if due := self._unreviewed >= constants.REVIEW_SHARE * len(self._intake.recent):
+            self._unreviewed = 0
+        return due
+
+    def start_new_subjects(self, lda: StreamingLDA, recent: Counts, moments: Array) -> list[int]:
+        """Start topics for the new subjects of the recent articles, and return their slots.
+
+        `moments` are those articles' `word_moments`.
+        """
+        usual = self._intake.statistics.moments[: len(moments), 0]
         protected = {*self.names, *self.seeding.slots.values()}
         return self.replacement.review(lda, recent, moments, usual, protected)
 
-    def after_update(self, lda: OnlineLDA, n_articles: int, restarted: bool) -> None:
+    def after_update(self, lda: StreamingLDA, n_articles: int, restarted: bool) -> None:
         """Take note of a minibatch, with which the estimator may have `restarted` all topics."""
         self.replacement.after_update(lda, n_articles, restarted)
         if restarted and self.seeding.slots:

@@ -14,7 +14,7 @@ from stream_lda.compiled import kernel
 from stream_lda.compiled.lanes import LANES, fill, load, maximum, store
 from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.lda.estimator import OnlineLDA
+from stream_lda.model.lda.streaming import StreamingLDA
 
 
 class Subject(NamedTuple):
@@ -29,7 +29,7 @@ class Subject(NamedTuple):
 
 
 def find_subjects(
-    lda: OnlineLDA, recent: Counts, document_frequency: Array, usual: Array, established: Array
+    lda: StreamingLDA, recent: Counts, document_frequency: Array, usual: Array, established: Array
 ) -> list[Subject]:
     """Subjects that belong to different articles, the best first.
 
@@ -62,7 +62,7 @@ def find_subjects(
 
 
 def _fit_candidates(
-    lda: OnlineLDA, counts: Counts, members: Array, established: Array, n_recent: int
+    lda: StreamingLDA, counts: Counts, members: Array, established: Array, n_recent: int
 ) -> list[Subject]:
     length, min_weight = lda.topic_statistics().article_length, constants.MEMBER_WEIGHT
     old = established[counts.words]

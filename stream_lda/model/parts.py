@@ -1,0 +1,81 @@
+"""The parts that make up a topic model, built from its settings and stored together."""
+
+from stream_lda.model import constants
+from stream_lda.model.intake.intake import Intake
+from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.reporting.history import History
+from stream_lda.model.slots.slots import TopicSlots
+from stream_lda.model.storage.state import Count, State, StateReader, nested
+from stream_lda.settings import ModelSettings
+from stream_lda.text import Tokenizer
+
+
+class ModelParts:
+    """All that a `TopicModel` has learned.
+
+    Attributes
+    ----------
+    intake : Intake
+        The vocabulary, the words' statistics, and the articles that have been learned.
+    lda : StreamingLDA
+        The topics.
+    slots : TopicSlots
+        What each topic id stands for.
+    history : History
+        The convergence figures, and the topics' shares over time.
+    """
+
+    def __init__(self, settings: ModelSettings, tokenizer: Tokenizer) -> None:
+        self.settings = settings
+        self.intake = Intake(settings.max_words)
+        self.lda = _new_estimator(settings)
+        self.slots = TopicSlots(settings, tokenizer, self.intake)
+        self.history = History(settings.n_topics)
+        self.slots.configure(self.lda, settings)
+
+    def reconfigure(self, settings: ModelSettings) -> list[int]:
+        """Take on other settings, and return the topics that gave way to new seeds."""
+        lda = _new_estimator(settings).set_params(n_jobs=self.lda.n_jobs)
+        lda.set_state(StateReader(self.lda.get_state()))
+        self.settings, self.lda = settings, lda
+        replaced = self.slots.configure(lda, settings)
+        self.history.forget(replaced)
+        return replaced
+
+    def get_state(self) -> State:
+        state: State = {}
+        for name, part in self._by_name().items():
+            state |= nested(name, part.get_state())
+        return state
+
+    def set_state(self, state: StateReader) -> None:
+        for name, part in self._by_name().items():
+            part.set_state(state.part(name))
+        n_words = state.part("estimator").value("n_words", Count)
+        state.require(n_words == len(self.intake.vocabulary), "vocabulary")
+        self.slots.configure(self.lda, self.settings)
+
+    def _by_name(self) -> dict[str, Intake | StreamingLDA | TopicSlots | History]:
+        """Each stores itself. The intake comes first, as others take its vocabulary's size."""
+        return {
+            "intake": self.intake,
+            "estimator": self.lda,
+            "slots": self.slots,
+            "history": self.history,
+        }
+
+
+def _new_estimator(settings: ModelSettings) -> StreamingLDA:
+    shared = settings.model_dump(include=set(StreamingLDA().get_params()))
+    lda = StreamingLDA(settings.n_topics, learning_method="online", **shared)
+    if settings.inference == "collapsed":
+        lda.set_params(batch_size=constants.STEP_ARTICLES)
+    else:
+        automatic = {
+            "doc_topic_prior": 1 / settings.n_topics,
+            "topic_word_prior": max(1 / settings.n_topics, constants.MIN_VARIATIONAL_ETA),
+        }
+        lda.set_params(
+            **{name: value for name, value in automatic.items() if shared[name] == "auto"}
+        )
+    return lda.initialize(settings.max_words)
