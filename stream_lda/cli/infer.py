@@ -67,7 +67,8 @@ def _columns(model: "TopicModel", batch: TokenizedBatch) -> Columns:
     """Score the batch."""
     from stream_lda.store.layout import top_topics
 
-    vectors, words, coverage = model.score(batch.bags)
+    scores = model.score(batch.bags)
+    vectors, words, coverage = scores.vectors, scores.words, scores.coverage
     return {
         "id": batch.ids,
         "title": batch.titles,

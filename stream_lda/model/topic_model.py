@@ -29,6 +29,7 @@ from stream_lda.model.reporting.describe import Topic, describe
 from stream_lda.model.reporting.history import Convergence, History
 from stream_lda.model.storage import snapshot
 from stream_lda.model.storage.state import Count, State, StateReader, check_finite
+from stream_lda.model.terms import Terms, terms_of
 from stream_lda.settings import ModelSettings, TextSettings
 from stream_lda.settings.section import Section, validated
 from stream_lda.text import Bags, get_tokenizer
@@ -45,6 +46,7 @@ class Scores(NamedTuple):
     vectors: Array  # (n_articles, n_topics) float32; each row sums to 1
     words: Array  # the known words of each; 0 if the vector says nothing about it
     coverage: Array  # the share of each one's words that the model knows
+    terms: Terms
 
 
 def _refuse_changes(section: str, given: Section, own: Section, names: Iterable[str]) -> None:
@@ -165,7 +167,7 @@ class TopicModel:
         return np.concatenate([np.empty((0, self.n_topics), np.float32), *parts])
 
     def score(self, bags: Bags) -> Scores:
-        """The topic vectors of tokenized articles, and how many of their words are known."""
+        """The vectors and terms of tokenized articles, and how many of their words are known."""
         self._require_topics()
         entries = self._parts.intake.vocabulary.look_up(bags)
         counts = self._parts.intake.weighted(entries)
@@ -174,7 +176,8 @@ class TopicModel:
         has_words = counts.indptr[1:] > counts.indptr[:-1]
         readable = has_words & (coverage > MIN_COVERAGE * bags.is_text) & ~bags.foreign
         words = np.ceil(np.minimum(known, 2**31) * readable).astype(np.int64)
-        return Scores(self._parts.lda.transform(counts), words, coverage)
+        terms = terms_of(bags, entries, self._parts.intake.statistics, self.articles_learned)
+        return Scores(self._parts.lda.transform(counts), words, coverage, terms)
 
     def heldout(self, bags: Bags) -> Heldout:
         """How well half of each article's known words predict the other half."""

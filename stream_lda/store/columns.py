@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from stream_lda.settings.feed import RESERVED_FIELDS
 from stream_lda.store.holds import Hold
-from stream_lda.store.layout import top_json
+from stream_lda.store.layout import pack_terms, top_json
 from stream_lda.store.scored import ArticleSummary, ScoredBatch
 
 INDEX_WEIGHT = 0.2  # an article is listed under its main topic, and any other this heavy
@@ -35,6 +35,7 @@ def columns_of(batch: ScoredBatch, now: float) -> Columns:
             [now if a.published_at is None else a.published_at for a in articles]
         ),
         "top": top_json(scores.vectors),
+        "terms": pack_terms(*scores.terms),
         "topics": _listed_topics(scores.vectors),
         "words": _texts(scores.words.tolist()),
         "coverage": _texts(scores.coverage.astype(float).round(4).tolist()),

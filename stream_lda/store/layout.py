@@ -78,11 +78,11 @@ def check_format(stored: bytes | None, prefix: str) -> None:
         )
 
 
-def pack_terms(hashes: NDArray[Any], weights: NDArray[Any]) -> list[bytes]:
+def pack_terms(hashes: NDArray[Any], weights: NDArray[Any]) -> list[str]:
     """Each row as base64, without the weights of 0 at its end. A term takes eight characters."""
     terms = np.empty(hashes.shape, TERM)
     terms["hash"], terms["weight"] = hashes, weights
-    text, width = base64.b64encode(terms.tobytes()), 8 * hashes.shape[1]
+    text, width = base64.b64encode(terms.tobytes()).decode(), 8 * hashes.shape[1]
     lengths = 8 * np.count_nonzero(weights, axis=1)
     return [text[row * width : row * width + n] for row, n in enumerate(lengths.tolist())]
 

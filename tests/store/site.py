@@ -10,12 +10,14 @@ import redis
 
 from stream_lda.articles.article import Article
 from stream_lda.client import TopicStore
+from stream_lda.model.terms import MAX_TERMS, WEIGHT_STEPS, Terms
 from stream_lda.settings import RedisSettings
 from stream_lda.store.connection import Database
 from stream_lda.store.lease import Lease
 from stream_lda.store.publisher import Publisher
 from stream_lda.store.registry import Registry
 from stream_lda.store.scored import ArticleSummary, ScoredBatch, Span
+from stream_lda.text.hashing import word_keys
 
 N_TOPICS = 8
 
@@ -91,8 +93,14 @@ class Site:
         self.model.since_versions[topic] = self.model.version
         self.commit()
 
-    def record(self, id, *topics, partition=0, at=None, age=0, words=50, print=NO_PRINT, **article):
-        """The next record of a partition. With no topics it is a retraction."""
+    def record(
+        self, id, *topics, partition=0, at=None, age=0, words=50, print=NO_PRINT, terms=None,
+        **article,
+    ):  # fmt: skip
+        """The next record of a partition. With no topics it is a retraction.
+
+        `terms` is a text whose words weigh the same. By default the article shares no word.
+        """
         self._clock += 1
         self._offsets[partition] += 1
         article = {"title": f"About {topics}", "published_at": time.time() - age} | article
@@ -101,6 +109,7 @@ class Site:
             vector=mix(*topics or [0]),
             words=words,
             print=print,
+            terms=[id] if terms is None else terms.split(),
             place=(partition, self._offsets[partition] - 1, at or self._clock),
         )
 
@@ -134,11 +143,21 @@ class Site:
             client.flushdb()
 
 
+def terms_from(articles):
+    shape = len(articles), MAX_TERMS
+    terms = Terms(np.zeros(shape, np.uint32), np.zeros(shape, np.uint16))
+    for row, words in enumerate(articles):
+        terms.hashes[row, : len(words)] = word_keys(words)
+        terms.weights[row, : len(words)] = WEIGHT_STEPS / max(len(words), 1) ** 0.5
+    return terms
+
+
 def batch(records, spans=None, from_file=False):
     scores = SimpleNamespace(
         vectors=np.array([record.vector for record in records]),
         words=np.array([record.words for record in records]),
         coverage=np.full(len(records), 0.9, np.float32),
+        terms=terms_from([record.terms for record in records]),
     )
     return ScoredBatch(
         [ArticleSummary.of(record.article) for record in records],

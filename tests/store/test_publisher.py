@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from stream_lda.articles import Article
 from stream_lda.settings.feed import RESERVED_FIELDS
 from stream_lda.store.errors import Behind, ModelMismatch, WrongPrefix
-from stream_lda.store.layout import top_json, top_topics
+from stream_lda.store.layout import top_json, top_topics, unpack_terms
 from stream_lda.store.publisher import Published
 from stream_lda.store.scored import ArticleSummary, ScoredBatch, Span
 from tests.store.site import N_TOPICS, PlainModel, Site, batch, mix, print_of
@@ -23,6 +23,7 @@ def test_an_article_has_the_public_fields_an_index_entry_and_an_event(site):
     top = stored.pop("top")
     assert json.loads(top)[:2] == [[2, 0.5464], [5, 0.4372]]
     assert float(stored.pop("published_at")) == record.article.published_at
+    assert unpack_terms(stored.pop("packed_terms")).weights.tolist() == [1]
     assert stored == {
         "model_id": b"model-a",
         "model_version": b"1",

@@ -40,7 +40,8 @@ local function write_articles(records, rows, request, limits, now)
       call('HSET', key, 'vector', record.vector,
         'top', record.has_words and rows.top[row] or '[]', 'model_id', request.model_id,
         'model_version', request.version, 'words', rows.words[row], 'coverage', rows.coverage[row],
-        'published_at', record.published_at, 'title', rows.title[row], unpack(extra))
+        'published_at', record.published_at, 'title', rows.title[row],
+        'packed_terms', rows.terms[row], unpack(extra))
       call('EXPIRE', key, keep_seconds)
       add_pair(written, whole(stamp + i), id)
       if record.has_words then add_pair(recent, record.published_at, id) end
