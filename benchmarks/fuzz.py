@@ -2,8 +2,8 @@
 
     python -m benchmarks.fuzz [--quick] [--seconds N] [TARGET ...]
 
-The targets are records, dates, snapshot, and the files' formats: json, table, workbook, parquet,
-feed, markdown and page.
+The targets are batches (Kafka's), records, dates, snapshot, and the files' formats: json, table,
+workbook, parquet, feed, markdown and page.
 
 Anything but the documented error is a crash; so is 10 s on one input, or 2 GB of memory. The input
 is then saved in the current folder, and the run ends with a non-zero status.
@@ -20,6 +20,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+import zlib
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -58,6 +59,54 @@ def check(article):
     assert len(article.title) <= 1000
     for seconds in (article.published_at, article.embargoed_until, article.updated_at):
         assert seconds is None or abs(seconds) <= 1e11
+
+
+def batches_target(_folder):
+    from kafka import TopicPartition
+    from kafka.record.legacy_records import LegacyRecordBatchBuilder
+
+    from benchmarks import kafka_wire as wire
+    from stream_lda.stream.batches import split
+    from stream_lda.stream.fetches import Fetch
+
+    def read(fetched):
+        """Offsets must rise and stay in the fetch, and a record's parts must have their types."""
+        position, log_end = 0, 1 << 40
+        fetch = Fetch(TopicPartition("t", 0), position, split(fetched), log_end, [(0, 7)])
+        while fetch.position < fetch.end:
+            records, unreadable, _ = fetch.take(room=2000, max_record_bytes=300)
+            spans = [(r.offset, r.offset + 1) for r in records] + [u[:2] for u in unreadable]
+            for start, end in sorted(spans):
+                assert position <= start < end <= fetch.position <= fetch.end
+                position = end
+            for record in records:
+                assert {type(record.key), type(record.value)} <= {bytes, type(None)}
+                assert (record.timestamp or 0) < 2**63
+            fetch.close()
+
+    def run(data):
+        # A changed byte seldom gets past a checksum, so the input is also tried with a true one.
+        read(data)
+        if len(data) > 21:
+            sealed = bytearray(data)
+            struct.pack_into(">i", sealed, 8, len(data) - 12)
+            if data[16] < 2:
+                struct.pack_into(">I", sealed, 12, zlib.crc32(data[16:]))
+            else:
+                struct.pack_into(">I", sealed, 17, wire.crc32c(data[21:]))
+            read(bytes(sealed))
+
+    records = [(b"k", b"v", [("h", b"x"), ("i", None)]), (None, b" " * 400), (b"k", None)]
+    seeds = [wire.batch(records, codec) for codec in wire.CODECS]
+    aborted = wire.batch(records, flags=wire.TRANSACTIONAL, producer=7)
+    marker = wire.batch([(bytes(4), b"")], "none", 3, wire.TRANSACTIONAL | wire.CONTROL, 7)
+    seeds += [marker, aborted + marker + wire.batch(records, offset=4)]
+    for number, codec in [(0, 0), (0, 1), (1, 0), (1, 1), (1, 2), (1, 3)]:
+        builder = LegacyRecordBatchBuilder(number, codec, batch_size=1000)
+        for offset in range(2):
+            builder.append(offset, 1, b"k", b"v")
+        seeds.append(bytes(builder.build()))
+    return run, seeds
 
 
 def records_target(_folder):
@@ -275,6 +324,7 @@ def snapshot_target(_folder):
 
 
 TARGETS = {
+    "batches": batches_target,
     "records": records_target,
     "dates": dates_target,
     "json": json_target,
@@ -291,6 +341,9 @@ INSTRUMENTED = [
     "stream_lda.articles",
     "stream_lda.model.storage.snapshot",
     "stream_lda.model.storage.state",
+    "stream_lda.stream.batches",
+    "stream_lda.stream.compression",
+    "stream_lda.stream.fetches",
 ]
 
 

@@ -6,13 +6,12 @@ format is at https://kafka.apache.org/documentation/#recordbatch.
 """
 
 import struct
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from crc32c import crc32c
 from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import KafkaError
-from kafka.record.legacy_records import LegacyRecordBatch
 from kafka.record.util import decode_varint
 
 from stream_lda.stream.compression import decompress
@@ -22,12 +21,13 @@ MAX_LEGACY_BYTES = 16 << 20  # in a batch from before Kafka 0.11, which is decom
 
 _PREFIX = struct.Struct(">qiib")  # in every format: offset, length, (epoch or checksum), format
 _HEADER = struct.Struct(">qiibIhiqqqhii")
-_LENGTH_END, _CHECKSUM_END = 12, 21
+_LEGACY_HEADER = struct.Struct(">qiIbB")  # in format 1, eight bytes of time follow
+_LENGTH_END, _CHECKSUM_END, _LEGACY_CHECKSUM_END = 12, 21, 16
 _CODEC, _APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
 _ABORT = b"\0\0"  # the type in a transaction marker's key, after two bytes of version
 _RECORD_START = 32  # enough bytes for a record's length, attributes, time and offset
 _MAX_TIME = 2**63 - 1
-_MALFORMED = (ValueError, IndexError, AssertionError, struct.error, KafkaError)
+_MALFORMED = (ValueError, IndexError, struct.error)
 
 
 class Unreadable(NamedTuple):
@@ -121,25 +121,41 @@ class Batch(NamedTuple):
             at = end
 
     def _unpack_legacy(self, topic: str, partition: int) -> Iterator[Unpacked]:
-        batch = LegacyRecordBatch(self.data, self.format)
-        if batch.compression_type:
-            key_at = batch.KEY_OFFSET_V1 if self.format else batch.KEY_OFFSET_V0
-            (key_bytes,) = struct.unpack_from(">i", self.data, key_at)
-            size = 0
-            for piece in decompress(
-                batch.compression_type, self.data[key_at + 8 + max(key_bytes, 0) :]
-            ):
-                if (size := size + len(piece)) > MAX_LEGACY_BYTES:
+        """In the old formats a batch is one message, whose value may be others, compressed."""
+        messages: Iterable[Batch] = [self]
+        shift, time_type = 0, int(bool(self.attributes & _APPEND_TIME))
+        if codec := self.attributes & _CODEC:
+            content = bytearray()
+            for piece in decompress(codec, self._legacy_fields()[1] or b""):
+                content += piece
+                if len(content) > MAX_LEGACY_BYTES:
                     detail = f"its batch, in an old format, has over {MAX_LEGACY_BYTES:,} bytes"
-                    yield Unreadable(self.start, self.end, "too_large", detail), size
+                    yield Unreadable(self.start, self.end, "too_large", detail), len(content)
                     return
-        for record in batch:
-            place = topic, partition, -1, record.offset, record.timestamp, record.timestamp_type
-            unpacked = ConsumerRecord(*place, record.key, record.value, [], None, -1, -1, -1)
-            yield unpacked, record.size_in_bytes
+            # The batch has the offset of its last message. Theirs may count from 0.
+            shift = self.start - max(message.start for message in split(content))
+            messages = split(content)
+        for message in messages:
+            if not message.intact or message.format != self.format:
+                raise ValueError("a message in it is damaged")
+            time = (self if time_type else message).first_time
+            place = topic, partition, -1, message.start + shift, time, time_type
+            record = ConsumerRecord(*place, *message._legacy_fields(), [], None, -1, -1, -1)
+            yield record, len(message.data)
+
+    def _legacy_fields(self) -> list[bytes | None]:
+        """The key and the value of a message."""
+        at, fields = _LEGACY_HEADER.size + 8 * self.format, []
+        for _ in range(2):
+            (size,) = struct.unpack_from(">i", self.data, at)
+            start, at = at + 4, at + 4 + max(size, 0)
+            fields.append(None if size < 0 else bytes(self.data[start:at]))
+        if at != len(self.data):
+            raise ValueError("a record's length is wrong")
+        return fields
 
 
-def split(fetched: bytes) -> Iterator[Batch]:
+def split(fetched: bytes | bytearray) -> Iterator[Batch]:
     """The whole batches in what was fetched from a partition. The last may have been cut short."""
     rest = memoryview(fetched)
     while len(rest) >= _PREFIX.size:
@@ -149,7 +165,7 @@ def split(fetched: bytes) -> Iterator[Batch]:
             return
         data, rest = rest[:size], rest[size:]
         try:
-            yield _legacy_batch(data, number, offset) if number in (0, 1) else _batch(data)
+            yield _legacy_batch(data) if number in (0, 1) else _batch(data)
         except _MALFORMED:
             yield Batch(data, False, offset, offset + 1)
 
@@ -158,16 +174,18 @@ def _batch(data: memoryview) -> Batch:
     start, _, epoch, _, checksum, attributes, last, first_time, latest_time, producer, _, _, n = (
         _HEADER.unpack_from(data)
     )
-    if crc32c(data[_CHECKSUM_END:]) != checksum:
+    if crc32c(data[_CHECKSUM_END:]) != checksum or last < 0:
         # Either field may be the damaged one, and the lower cannot pass over a sound record.
         return Batch(data, False, start, start + min(last + 1, n))
     end = start + last + 1
     return Batch(data, True, start, end, 2, epoch, attributes, first_time, latest_time, producer, n)
 
 
-def _legacy_batch(data: memoryview, number: int, last_offset: int) -> Batch:
-    intact = LegacyRecordBatch(data, number).validate_crc()
-    return Batch(data, intact, last_offset, last_offset + 1, number)
+def _legacy_batch(data: memoryview) -> Batch:
+    last_offset, _, checksum, number, attributes = _LEGACY_HEADER.unpack_from(data)
+    (time,) = struct.unpack_from(">q", data, _LEGACY_HEADER.size) if number else (-1,)
+    intact = zlib.crc32(data[_LEGACY_CHECKSUM_END:]) == checksum
+    return Batch(data, intact, last_offset, last_offset + 1, number, -1, attributes, time)
 
 
 def _advance(pieces: Iterator[bytes], data: bytes, at: int, wanted: int) -> bytes:

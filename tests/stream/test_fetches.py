@@ -1,8 +1,12 @@
 """Unpacking what Kafka sends, without a server."""
 
+import gzip
+import struct
 import tracemalloc
+import zlib
 
 import pytest
+from crc32c import crc32c
 from hypothesis import given
 from hypothesis import strategies as st
 from kafka import TopicPartition
@@ -71,6 +75,7 @@ def test_the_format_before_kafka_0_11_is_read_and_bounded(codec):
 
     records, _ = read(fetch(as_stored([b"a" * 500, b"b" * 500])))
     assert [(r.offset, r.key, r.value[:1]) for r in records] == [(0, b"k", b"a"), (1, b"k", b"b")]
+    assert [record.timestamp for record in records] == [5, 5]
     if codec:
         records, (lost,) = read(fetch(as_stored([b" " * (MAX_LEGACY_BYTES + 1)])))
         assert (records, lost.reason) == ([], "too_large")
@@ -173,3 +178,39 @@ def test_a_damaged_batch_costs_only_its_own_offsets(at, is_last):
     assert (position, lost[0].offset, {one.reason for one in lost}) == (5, 2, {"corrupt"})
     if not is_last:  # as a broker does that goes by the damaged header
         assert [record.offset for record in read(fetch(bytes(rest), 5, end))[0]] == [5]
+
+
+def old_message(offset, value, attributes=0, time=None):
+    """In format 1 if it has a time, else in format 0."""
+    checked = bytes([time is not None, attributes]) + (b"" if time is None else time.to_bytes(8))
+    checked += struct.pack(">ii", -1, len(value)) + value
+    return struct.pack(">qiI", offset, len(checked) + 4, zlib.crc32(checked)) + checked
+
+
+@pytest.mark.parametrize(
+    ("first", "attributes", "times", "expected"),
+    [(0, 1, (5, 9), 5), (0, 9, (5, 9), 9), (40, 1, (None, None), -1)],
+)
+def test_an_old_batch_gives_its_messages_their_offsets_and_times(
+    first, attributes, times, expected
+):
+    inner = b"".join(old_message(first + n, b"%d" % n, time=times[0]) for n in (0, 2))
+    records, _ = read(fetch(old_message(42, gzip.compress(inner), attributes, times[1])))
+    found = [(r.offset, r.timestamp, r.key, r.value) for r in records]
+    assert found == [(40, expected, None, b"0"), (42, expected, None, b"2")]
+
+
+@pytest.mark.parametrize("length", [-12, 0, 14, 1000])
+def test_an_old_batch_whose_message_has_a_wrong_length_costs_only_itself(length):
+    inner = bytearray(old_message(0, b"value"))
+    struct.pack_into(">i", inner, 8, length)
+    records, (lost,) = read(fetch(old_message(0, gzip.compress(inner), 1) + numbered(1, 1)))
+    assert ([record.offset for record in records], lost[:3]) == ([1], (0, 1, "corrupt"))
+
+
+def test_a_batch_that_ends_before_it_starts_is_damaged():
+    data = bytearray(numbered(0, 2))
+    struct.pack_into(">i", data, 23, -5)
+    struct.pack_into(">I", data, 17, crc32c(data[21:]))
+    records, (lost,) = read(fetch(bytes(data)))
+    assert (records, lost[:3]) == ([], (0, 1, "corrupt"))
