@@ -132,7 +132,7 @@ def records_target(_folder):
         decoder = Decoder(mapped)  # a new one, whose survey looks at the record
         with suppress(BadArticle):
             decoder.decode(data, b"key")
-        "".join(decoder.mapping_news()).encode()
+        "".join(decoder.survey.news()).encode()
 
     parts = [str(value) for record in RECORDS for value in record.values()]
     seeds = [json.dumps(record).encode() for record in RECORDS]
@@ -176,7 +176,7 @@ def file_reader(folder, *names, limit=2000):
             (folder / name).write_bytes(data)
             for article in reader.articles([folder / name]):
                 check(article)
-        reader.mapping_news()
+        reader.survey.news()
 
     return run
 

@@ -82,23 +82,12 @@ class Reader:
         # another feed, so there they only come before the standard names.
         paths = {part: (*own, part) for part in PARTS if (own := getattr(self.settings, part))}
         settings = self._mapped.settings.model_copy(update=paths | {"mapping": "auto"})
-        self._standard = Decoder(settings, self._mapped.survey)
-        self._mapped.survey.key_name = "each file's address or path"
+        self.survey = self._mapped.survey  # of all that has been read
+        self._standard = Decoder(settings, self.survey)
+        self.survey.key_name = "each file's address or path"
         self._limit = self.settings.max_record_bytes
         self._is_sending = False
         self.passed_over: Counter[str] = Counter()  # what was no article, by kind
-
-    def mapping_summary(self) -> str | None:
-        """As `Decoder.mapping_summary`, for all that was read so far."""
-        return self._mapped.mapping_summary()
-
-    def mapping_problems(self, misreadings_only: bool = False) -> list[str]:
-        """As `Decoder.mapping_problems`, for all that was read so far."""
-        return self._mapped.mapping_problems(misreadings_only)
-
-    def mapping_news(self) -> list[str]:
-        """As `Decoder.mapping_news`."""
-        return self._mapped.mapping_news()
 
     def articles(self, paths: Iterable[str | Path]) -> Iterator[Article]:
         self._is_sending = False
@@ -112,7 +101,7 @@ class Reader:
             yield article, original if original and daemon_reads_json else encode_mapped(article)
 
     def _read(self, paths: Iterable[str | Path]) -> Iterator[tuple[Article, bytes | None]]:
-        survey = self._mapped.survey
+        survey = self.survey
         named = list(map(Path, paths))
         named_set, until_surveyed = set(named), _EARLY_SURVEY
         for path in list_files(named):

@@ -106,6 +106,7 @@ class MappingSurvey:
             self._texts[article.id] = text
 
     def summary(self) -> str | None:
+        """One line on which fields were taken, or None until an article has been read by them."""
         if not self.articles:
             return None
         said = []
@@ -129,6 +130,7 @@ class MappingSurvey:
         return self.key_name if path == _KEY else repr(path)
 
     def problems(self) -> list[Problem]:
+        """What seems wrong with the mapping so far, each with advice and the fields seen."""
         if not self.articles:
             return []
         seen = f"The records have {_listed(self._names)}."

@@ -85,7 +85,7 @@ class Files:
             say(text)
 
     def _tell_of_mapping(self) -> None:
-        for line in self.reader.mapping_news():
+        for line in self.reader.survey.news():
             say(line)
 
     def _end(self) -> None:

@@ -122,13 +122,13 @@ def test_other_deletes(record):
 
 
 def test_the_summary_names_the_fields_that_were_taken():
-    assert Decoder(FeedSettings()).mapping_summary() is None
+    assert Decoder(FeedSettings()).survey.summary() is None
     decoder = decoder_after([{"headline": "T", "summary": "A b", "text": TEXT, "date": DATE}])
-    assert decoder.mapping_summary() == (
+    assert decoder.survey.summary() == (
         "Fields: id from the record's key, title from 'headline', text from 'text', "
         "date from 'date'."
     )
-    assert decoder.mapping_problems() == []
+    assert decoder.survey.problems() == []
 
 
 @pytest.mark.parametrize(
@@ -143,31 +143,33 @@ def test_the_summary_names_the_fields_that_were_taken():
     ],
 )
 def test_a_misreading_is_named_with_advice_that_works(records, settings, said, mend):
-    [problem] = decoder_after(records, **settings).mapping_problems(misreadings_only=True)
-    assert said in problem
-    assert decoder_after(records, **mend).mapping_problems() == []
+    problems = decoder_after(records, **settings).survey.problems()
+    [misreading] = [problem.text for problem in problems if problem.misreads]
+    assert said in misreading
+    assert decoder_after(records, **mend).survey.problems() == []
 
 
 def test_what_a_sound_feed_may_have_is_no_misreading():
     edits = [{"id": 1, "title": f"Bridge, take {n}", "body": TEXT * n} for n in range(1, 9)]
     decoder = decoder_after(edits, embargoed_until="hold")
-    assert decoder.mapping_problems(misreadings_only=True) == []
-    embargo, date = decoder.mapping_problems()
-    assert embargo.startswith("feed.embargoed_until = 'hold' matches nothing")
-    assert date.startswith("No article has a date")
+    embargo, date = decoder.survey.problems()
+    assert (embargo.misreads, date.misreads) == (False, False)
+    assert embargo.text.startswith("feed.embargoed_until = 'hold' matches nothing")
+    assert date.text.startswith("No article has a date")
 
 
 def test_news_is_given_once():
     decoder = decoder_after([{"body": TEXT, "expires": DATE}], published_at="published_at")
-    assert decoder.mapping_problems(misreadings_only=True) == []
-    assert decoder.mapping_news() == [decoder.mapping_summary(), *decoder.mapping_problems()]
+    [problem] = decoder.survey.problems()
+    assert not problem.misreads
+    assert decoder.survey.news() == [decoder.survey.summary(), problem.text]
     decoder.decode(b'{"body": "More", "other": 1}', b"key")
-    assert decoder.mapping_news() == []
+    assert decoder.survey.news() == []
 
 
 def test_a_field_that_comes_late_is_noticed():
     records = [{"body": TEXT}] * 1000 + [{"body": TEXT, "hed": "T", "date": DATE}]
-    assert decoder_after(records, title="hed").mapping_problems() == []
+    assert decoder_after(records, title="hed").survey.problems() == []
 
 
 def test_a_reject_names_nested_fields():
