@@ -187,12 +187,11 @@ class Decoder:
         if layout.embargo:
             found = first_value(layout.embargo, record)
             article.embargoed_until = self._timing.embargoed_until(found)
-        if article.fields or len(article.title) > MAX_TITLE_CHARACTERS:
-            _fit_for_storing(article)
+        _keep_within_limits(article)
 
     def _decode_mapped(self, value: bytes, key: bytes | None, record_time: float | None) -> Article:
         try:
-            article = msgspec.convert(values.parse_json(value), Article)
+            article = msgspec.convert(values.parse_record(value), Article)
         except msgspec.ValidationError as error:
             cause = f"not an article as `produce` writes it: {error}"
             raise BadArticle("bad_field", cause) from None
@@ -207,16 +206,18 @@ class Decoder:
             article.embargoed_until = min(max(article.embargoed_until, 0), LATEST_TIME)
         if article.updated_at is not None:
             article.updated_at = min(max(article.updated_at, 0), time.time())
-        _fit_for_storing(article)
+        _keep_within_limits(article)
         return article
 
 
-def _fit_for_storing(article: Article) -> None:
-    """Cut a long title, and refuse pass-through fields that are past their limits."""
+def _keep_within_limits(article: Article) -> None:
+    """Cut a long title, and refuse a text or pass-through fields that are past their limits."""
     if len(title := article.title) > MAX_TITLE_CHARACTERS:
         end = title.rfind(" ", MAX_TITLE_CHARACTERS - 100, MAX_TITLE_CHARACTERS + 1)
         end = MAX_TITLE_CHARACTERS if end < 0 else end
         article.title, article.body = title[:end], f"{title[end:].lstrip()}\n{article.body}"
+    if article.tokens is None:
+        values.check_distinct_words(article.body)
     if len(article.fields) > MAX_FIELDS:
         raise BadArticle("too_large", f"it has more than {MAX_FIELDS} pass-through fields")
     total = 0

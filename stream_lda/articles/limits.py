@@ -7,6 +7,9 @@ MAX_TITLE_CHARACTERS = 1000  # the rest of a longer title is read as part of the
 MAX_FIELD_BYTES = 32 * 2**10  # one pass-through field, with its name
 MAX_ALL_FIELDS_BYTES = 64 * 2**10
 MAX_TOKEN_COUNT = 1e9
+MAX_DISTINCT_TOKENS = 25_000
+# Prose repeats its words. A text that does not is junk, and each new word is costly to tokenize.
+MAX_DISTINCT_WORDS, WORDS_CHECKED = 10_000, 12_000  # so many among a text's first so many
 MAX_WHOLE_FILE_BYTES = 256 * 2**20  # RSS, a workbook or a data frame's JSON, which are read whole
 MAX_UNPACKED_WORKBOOK_BYTES = 2**30
 

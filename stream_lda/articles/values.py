@@ -9,8 +9,16 @@ from datetime import date
 from typing import Any
 
 import msgspec
+import numpy as np
 
-from stream_lda.articles.limits import MAX_DEPTH, MAX_ID_BYTES, MAX_TOKEN_COUNT
+from stream_lda.articles.limits import (
+    MAX_DEPTH,
+    MAX_DISTINCT_TOKENS,
+    MAX_DISTINCT_WORDS,
+    MAX_ID_BYTES,
+    MAX_TOKEN_COUNT,
+    WORDS_CHECKED,
+)
 from stream_lda.articles.paths import ABSENT
 from stream_lda.errors import BadArticle
 
@@ -46,7 +54,21 @@ def parse_record(value: bytes) -> Any:
     if value[:1] == b"\0" and (value := unframed(value))[:1] == b"\0":
         cause = "it is framed by Schema Registry. For Avro or Protobuf, set feed.decoder"
         raise BadArticle("not_json", f"not JSON: {cause}")
+    if _has_huge_object(value):
+        cause = f"it has over {MAX_DISTINCT_TOKENS:,} tokens, or fields in one object"
+        raise BadArticle("too_large", cause)
     return parse_json(value)
+
+
+def _has_huge_object(value: bytes) -> bool:
+    """Whether JSON has too many members for the objects in it. Counting is quicker than parsing."""
+    if len(value) < len(b'"":0,') * MAX_DISTINCT_TOKENS:
+        return False
+    codes = np.frombuffer(value, np.uint8)
+    if np.count_nonzero(colons := codes[1:] == ord(":")) <= MAX_DISTINCT_TOKENS:
+        return False
+    members = np.count_nonzero(colons & (codes[:-1] == ord('"')))
+    return bool(members > MAX_DISTINCT_TOKENS * np.count_nonzero(codes == ord("{")) > 0)
 
 
 def parse_json(value: bytes) -> Any:
@@ -150,6 +172,15 @@ def as_text(value: Any, part: str) -> str:
     return as_field(value)
 
 
+def check_distinct_words(text: str) -> None:
+    """Refuse junk before it is tokenized. Here a word is whatever stands between spaces."""
+    if len(text) > 3 * MAX_DISTINCT_WORDS:
+        words = text[: 20 * WORDS_CHECKED].split(maxsplit=WORDS_CHECKED)[:WORDS_CHECKED]
+        if len(words) > MAX_DISTINCT_WORDS and len(set(words)) > MAX_DISTINCT_WORDS:
+            cause = f"over {MAX_DISTINCT_WORDS:,} of its first {WORDS_CHECKED:,} words are distinct"
+            raise BadArticle("too_large", cause)
+
+
 def as_field(value: Any) -> str:
     """The text to store for a value: a string unchanged, and anything else as JSON."""
     return value if type(value) is str else msgspec.json.encode(value).decode()
@@ -162,6 +193,8 @@ def as_tokens(value: Any) -> dict[str, float]:
         value = Counter(map(str, value))
     elif type(value) is not dict:
         raise BadArticle("bad_field", f"the tokens are {kind(value)}, not a list or a map")
+    if len(value) > MAX_DISTINCT_TOKENS:
+        raise BadArticle("too_large", f"it has over {MAX_DISTINCT_TOKENS:,} distinct tokens")
     if not all(type(n) in (int, float) and 0 <= n <= MAX_TOKEN_COUNT for n in value.values()):
         raise BadArticle("bad_field", f"a token's count must be from 0 to {MAX_TOKEN_COUNT:,.0f}")
     return {token: float(n) for token, n in value.items() if n}

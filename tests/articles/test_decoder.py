@@ -260,3 +260,29 @@ def test_any_record_gives_a_sound_article_or_a_known_reason(record, key):
 def test_text_survives_unchanged(article_id, body, ensure_ascii):
     value = json.dumps({"id": article_id, "body": body}, ensure_ascii=ensure_ascii).encode()
     assert decode(value, html="keep") == Article(article_id, "", body)
+
+
+def distinct(n):
+    return [f"w{number}" for number in range(n)]
+
+
+def test_a_text_that_hardly_repeats_a_word_is_refused():
+    at_limit = distinct(10_000) + ["w0"] * 2000
+    assert decode({"id": 1, "body": " ".join(at_limit + distinct(25_000))}).id == "1"
+    for part in ("body", "title"):
+        assert reason({"id": 1, part: " ".join(distinct(11_000))}) == "too_large"
+    assert reason(encode_mapped(Article("1", body=" ".join(distinct(10_001)))), b"1") == "too_large"
+
+
+@pytest.mark.parametrize("shape", [list, lambda tokens: dict.fromkeys(tokens, 1)])
+def test_too_many_distinct_tokens_are_refused(shape):
+    assert len(decode({"id": 1, "tokens": shape(distinct(25_000) * 2)}).tokens) == 25_000
+    assert reason({"id": 1, "tokens": shape(distinct(25_001))}) == "too_large"
+
+
+def test_a_huge_map_is_refused_unparsed_but_not_many_small_ones():
+    huge = json.dumps({"id": 1, "tokens": dict.fromkeys(distinct(60_000), 1)}).encode()
+    assert reason(huge[:-1]) == "too_large"  # parsing would find that it is not JSON
+    annotated = {"id": 1, "body": "10:30 " * 60_000, "words": [{"at": 1, "tag": "X"}] * 30_000}
+    assert decode(annotated).id == "1"
+    assert decode({"id": 1, "body": "10:30 " * 60_000}).id == "1"
