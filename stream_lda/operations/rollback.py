@@ -36,7 +36,8 @@ def roll_back(model: TopicModel, db: Database, state: StateDir) -> None:
                 model.rename(topic.id, topic.name)
         model.version = max(current.version, head.version if head else 0) + 1
         model.since_versions[changed] = model.version  # an old meaning is new to stored vectors
-        model.position = current.position
+        # Held articles were sent before now, so they too may be what has bent the topics.
+        model.position = replace(current.position, held=())
         if learner_running:  # skip what it has read since its last snapshot too
             model.position = replace(model.position, skip_before=time.time())
         data = model.to_bytes()

@@ -1,6 +1,7 @@
 """check, rollback, rescore and retract."""
 
 import json
+import time
 
 import numpy as np
 import pytest
@@ -49,7 +50,7 @@ def test_rollback_publishes_a_higher_version_and_skips_the_bad_hours(room, live)
     daemon = room.running()
     good = wait_until(room.state.load)
     spam = [a | {"body": f"{a['body']} casino jackpot"} for a in room.write(30)]
-    room.send(spam)
+    room.send([room.write(1)[0] | {"published_at": time.time() + 3600}, *spam])
     room.await_learned(FIRST + 30)
     wait_until(lambda: "casino" in room.state.load().vocabulary)
     if not live:
@@ -58,10 +59,12 @@ def test_rollback_publishes_a_higher_version_and_skips_the_bad_hours(room, live)
     assert f"version {good.version} " in room.command("rollback", "--list").output
     assert room.command("rollback", 999).exit_code == 1
 
+    assert room.state.load().position.held
     assert room.command("rollback", good.version).exit_code == 0
     assert int(room.model("version")) == bad_version + 1
     wait_until(lambda: room.state.load().version == bad_version + 1)
     np.testing.assert_array_equal(room.state.load().topic_word, good.topic_word)
+    assert not room.state.load().position.held
     daemon = daemon if live else room.start()
     wait_until(lambda: metric(daemon, "model_version") == bad_version + 1)
     room.await_vectors(room.send(5), daemon)

@@ -89,6 +89,22 @@ def test_edits_move_lift_and_impose_embargoes_and_retractions_cancel_them(desk):
     assert desk.room.redis.keys("lda:holds*") == []
 
 
+def test_an_article_that_was_withdrawn_and_released_shows_again_and_is_pushed_once(desk):
+    def read():
+        events = desk.store.events("push", from_start=True, timeout=0.05)
+        return [(event.type, desk.store.article(event.id) is not None) for event in events]
+
+    desk.send(article := desk.article())
+    desk.catch_up()
+    assert read() == [("new", True)]
+    desk.send(article | {"embargo": time.time() + 600})
+    desk.catch_up()
+    assert read() == [("delete", False)]
+    desk.catch_up(600)
+    assert read() == [("update", True)]
+    assert desk.shows(article)
+
+
 def test_a_held_article_neither_silences_a_copy_nor_is_named_by_it(desk):
     held = desk.article(embargo_in=HOUR)
     desk.send(held, held | {"id": "copy", "embargo": None})
