@@ -22,12 +22,11 @@ from stream_lda.store.state_dir import StateDir
 from stream_lda.stream.clients import client_options
 from stream_lda.stream.kafka_topic import KafkaTopic
 from stream_lda.stream.learner import stored_offsets
-from stream_lda.stream.reader import PartitionReader
+from stream_lda.stream.reader import latest_ranges
 from stream_lda.stream.records import Parser, RecordRange
 from stream_lda.stream.transactions import describe_wait
 from stream_lda.text import get_tokenizer
 
-SAMPLE = 20  # the records read from the end of a partition
 SAMPLED_PARTITIONS = 4
 SHOWN = 3
 
@@ -154,11 +153,10 @@ class Checkup:
         accepted = sum(len(records.articles) for records in ranges)
         for text in islice((text for records in ranges for text in _previews(records)), SHOWN):
             yield "ok", text
-        if summary := decoder.mapping_summary():
+        if summary := decoder.survey.summary():
             yield "ok", summary
-        misreadings = decoder.mapping_problems(misreadings_only=True)
-        for problem in decoder.mapping_problems():
-            yield "FAILED" if problem in misreadings else "warning", problem
+        for problem in decoder.survey.problems():
+            yield "FAILED" if problem.misreads else "warning", problem.text
         for reject in rejects[-SHOWN:]:
             yield "warning", f"rejected at {reject}"
         if bad_dates := sum(records.bad_dates for records in ranges):
@@ -176,13 +174,7 @@ class Checkup:
         parser = Parser(decoder, tokenizer)
         ends, starts = kafka_topic.extent.ends, kafka_topic.starts()
         filled = [p for p in ends if ends[p] > starts[p]][:SAMPLED_PARTITIONS]
-        ranges: list[RecordRange] = []
-        with closing(PartitionReader(kafka_topic)) as reader:
-            reader.seek({p: max(starts[p], ends[p] - SAMPLE) for p in filled})
-            for _ in range(20):
-                if unread := reader.behind(ends):
-                    ranges += reader.read(parser, unread)
-        return ranges
+        return latest_ranges(kafka_topic, parser, filled)
 
 
 def _previews(records: RecordRange) -> Iterator[str]:

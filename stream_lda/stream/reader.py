@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +25,7 @@ READ_BYTES = 8 << 20  # of decompressed records, after which a read ends
 # A record this far over `feed.max_record_bytes` is not even unpacked for its dead letter.
 OVERSIZE_BYTES = 12 << 20
 MAX_OPEN_FETCHES = 4
+LATEST_RECORDS = 20  # that are sampled from the end of a partition
 
 
 class KafkaTopicChanged(StreamLDAError):
@@ -270,3 +272,17 @@ class PartitionReader:
             name = self.kafka_topic.settings.topic
             raise KafkaTopicChanged(f"the topic {name!r} has a new id in Kafka")
         self._identity = fuller_identity(self._identity, identity)
+
+
+def latest_ranges(
+    kafka_topic: KafkaTopic, parser: Parser, partitions: Collection[int]
+) -> list[RecordRange]:
+    """The last few records of each of these partitions, as of the topic's last refresh."""
+    ends, ranges = kafka_topic.extent.ends, list[RecordRange]()
+    with closing(PartitionReader(kafka_topic)) as reader:
+        starts = kafka_topic.starts()
+        reader.seek({p: max(starts[p], ends[p] - LATEST_RECORDS) for p in partitions})
+        for _ in range(LATEST_RECORDS * len(partitions)):
+            if unread := reader.behind(ends):
+                ranges += reader.read(parser, unread)
+    return ranges

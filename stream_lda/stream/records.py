@@ -29,6 +29,10 @@ class RejectedRecord(NamedTuple):
         known = dict(zip(("partition", "offset", "timestamp"), place, strict=True), headers=[])
         return cls(ConsumerRecord(**dict.fromkeys(ConsumerRecord._fields) | known), reason, detail)
 
+    @property
+    def place(self) -> Place:
+        return self.record.partition, self.record.offset, self.record.timestamp
+
     def __str__(self) -> str:
         place = f"partition {self.record.partition}, offset {self.record.offset}"
         return f"{place}: {self.reason}: {self.detail}"
@@ -137,11 +141,11 @@ class Parser(NamedTuple):
                 del read[row], summaries[row], documents[row]
             rejects.sort(key=lambda reject: reject.record.offset)
             bags = self.tokenizer.bags(documents)
-        places = [(partition, record.offset, max(record.timestamp or 0, 0)) for record in read]
+        places = [(partition, record.offset, max(record.timestamp, 0)) for record in read]
         return RecordRange(partition, start, end, summaries, places, bags, rejects, misdated)
 
     def _decode(self, record: ConsumerRecord, now: float) -> tuple[ArticleSummary, Article]:
-        stamp = max(record.timestamp or 0, 0) / 1000 or None  # a producer may leave it out
+        stamp = max(record.timestamp, 0) / 1000 or None  # a producer may leave it out
         article = self.decoder.decode(record.value, record.key, stamp)
         is_ahead = stamp is not None and stamp > now + CLOCK_ERROR_SECONDS
         if is_ahead and now <= (article.published_at or 0) <= time.time():

@@ -2,23 +2,33 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Sequence
-from itertools import islice, repeat
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from operator import itemgetter
 
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
 
+from stream_lda.articles import Decoder
 from stream_lda.errors import StreamLDAError
 from stream_lda.monitor.metrics import Metrics
-from stream_lda.settings import KafkaSettings
+from stream_lda.settings import KafkaSettings, Settings
+from stream_lda.store.scored import Place
+from stream_lda.stream.checkpoint import Offsets
 from stream_lda.stream.clients import KafkaUnavailable, open_producer
-from stream_lda.stream.records import RecordRange, RejectedRecord
+from stream_lda.stream.kafka_topic import KafkaTopic
+from stream_lda.stream.reader import latest_ranges
+from stream_lda.stream.records import Parser, RecordRange, RejectedRecord
+from stream_lda.text import get_tokenizer
 
 log = logging.getLogger(__name__)
 
 WINDOW = 1000  # records over which the share of rejects is taken
 ENOUGH = 100  # the fewest that can stop the daemon
 SUSPICIOUS = 20  # the fewest that hold back a commit
+PAST_LIMITS = ("too_large", "too_deep", "corrupt")
 SEND_MS = 5000
 
 
@@ -27,13 +37,22 @@ class TooManyRejects(StreamLDAError):
 
 
 class RejectGuard:
-    """Watches the share of recent records that were rejected."""
+    """Keeps a wrong mapping from passing over a whole feed, by the share of recent rejects.
 
-    def __init__(self, max_share: float) -> None:
+    A flood of junk raises that share too, so before stopping it asks `articles_follow`.
+    """
+
+    def __init__(self, max_share: float, articles_follow: Callable[[], Offsets] = dict) -> None:
+        """`articles_follow` gives the topic's ends if its newest record is an article."""
         self.last: RejectedRecord | None = None
         self._max_share = max_share
-        self._watched: dict[int, int] = {}
+        self._articles_follow = articles_follow
+        self._watched: Offsets = {}
         self._rejected: deque[bool] = deque(maxlen=WINDOW)
+
+    @classmethod
+    def of(cls, settings: Settings) -> "RejectGuard":
+        return cls(settings.daemon.max_rejected_share, partial(_ends_after_article, settings))
 
     @property
     def suspicious(self) -> bool:
@@ -42,21 +61,23 @@ class RejectGuard:
 
     def watch(self, ranges: Iterable[RecordRange]) -> None:
         """Count these records, each once. Raises TooManyRejects if the share is too high."""
-        rejects = False
+        last = None
         for whole in ranges:
             watched = self._watched.get(whole.partition, 0)  # an outage makes us read again
             self._watched[whole.partition] = max(watched, whole.end)
             records = whole.since(watched)
-            if not records.rejects:
-                self._rejected.extend(repeat(False, len(records.articles)))
-                continue
-            rejects, self.last = True, records.rejects[-1]
-            outcomes = [(offset, False) for _, offset, _ in records.places]
-            # No setting mends a damaged batch, so stopping for one would only be repeated.
-            outcomes += [(r.record.offset, True) for r in records.rejects if r.reason != "corrupt"]
-            self._rejected.extend(rejected for _, rejected in sorted(outcomes))
-        if rejects:
-            self._check()
+            self.last = records.rejects[-1] if records.rejects else self.last
+            outcomes = _evidence(records)
+            self._rejected.extend(reject is not None for _, reject in outcomes)
+            last = next((reject for _, reject in reversed(outcomes) if reject), last)
+        if last is None or not self._is_too_high():
+            return
+        # An article that can be decoded shows nothing about a failure in scoring it.
+        if last.reason == "internal_error" or not (ends := self._articles_follow()):
+            raise self._error(last)
+        log.warning("passing over a run of rejects, because the newest record is an article")
+        self._watched |= ends
+        self._rejected.clear()
 
     def amend(self, rejects: Sequence[RejectedRecord]) -> None:
         """Count as rejects some records that were watched as articles. Raises as `watch` does."""
@@ -67,18 +88,47 @@ class RejectGuard:
                 self._rejected.remove(False)
                 self._rejected.reverse()
             self._rejected.append(True)
-        if rejects:
-            self._check()
+        if rejects and self._is_too_high():
+            raise self._error(rejects[-1])
 
-    def _check(self) -> None:
+    def _is_too_high(self) -> bool:
         seen = len(self._rejected)
-        if seen >= ENOUGH and (count := sum(self._rejected)) > self._max_share * seen:
-            raise TooManyRejects(
-                f"{count} of the last {seen} records were rejected, the last at {self.last}. "
-                "Stopping, with their offsets not committed. Compare the [feed] field mapping "
-                "with the records: `stream-lda check` shows how they are read. To pass over them "
-                "instead, set daemon.max_rejected_share = 1."
-            )
+        return seen >= ENOUGH and sum(self._rejected) > self._max_share * seen
+
+    def _error(self, last: RejectedRecord) -> TooManyRejects:
+        return TooManyRejects(
+            f"{sum(self._rejected)} of the last {len(self._rejected)} records were rejected, the "
+            f"last at {last}. Stopping, with their offsets not committed. Compare the [feed] field "
+            "mapping with the records: `stream-lda check` shows how they are read. To pass over "
+            "them instead, set daemon.max_rejected_share = 1."
+        )
+
+
+def _evidence(records: RecordRange) -> list[tuple[Place, RejectedRecord | None]]:
+    """The records that tell whether the mapping is right, in order, each with its reject if any.
+
+    A retraction is read under any mapping, and no mapping mends a record that is past a limit.
+    """
+    outcomes: list[tuple[Place, RejectedRecord | None]] = [
+        (place, None)
+        for place, article in zip(records.places, records.articles, strict=True)
+        if not article.retracted
+    ]
+    if rejects := [reject for reject in records.rejects if reject.reason not in PAST_LIMITS]:
+        outcomes += [(reject.place, reject) for reject in rejects]
+        outcomes.sort(key=itemgetter(0))
+    return outcomes
+
+
+def _ends_after_article(settings: Settings) -> Offsets:
+    """The ends of the Kafka topic if its newest record is an article, and otherwise none."""
+    parser = Parser(Decoder(settings.feed), get_tokenizer(settings.text))
+    with closing(KafkaTopic(settings.kafka)) as kafka_topic:
+        ends = kafka_topic.refresh().ends
+        ranges = latest_ranges(kafka_topic, parser, ends)
+    lasts = {place[0]: (place[2], reject) for part in ranges for place, reject in _evidence(part)}
+    _, reject = max(lasts.values(), key=itemgetter(0), default=(0, True))
+    return {} if reject else ends
 
 
 def report(rejects: Iterable[RejectedRecord], metrics: Metrics) -> None:

@@ -19,7 +19,7 @@ from stream_lda.text import get_tokenizer
 TOKENIZER = get_tokenizer(TextSettings())
 
 
-def parsed(partition, start, times, bad=()):
+def parsed(partition, start, times, bad=(), tombstones=()):
     """Records at every other offset from `start`, as compaction might leave them."""
     records = []
     for number, time in enumerate(times):
@@ -27,7 +27,8 @@ def parsed(partition, start, times, bad=()):
         name = f"{partition}-{offset}"
         value = b"junk" if number in bad else json.dumps({"id": name, "tokens": [name]}).encode()
         place = {"partition": partition, "offset": offset, "timestamp": time, "leader_epoch": 0}
-        records.append(SimpleNamespace(key=None, value=value, headers=[], **place))
+        key, value = (b"key", None) if number in tombstones else (None, value)
+        records.append(SimpleNamespace(key=key, value=value, headers=[], **place))
     parser = Parser(Decoder(FeedSettings()), TOKENIZER)
     return parser.parse(partition, start, start + 2 * len(times), records)
 
@@ -111,6 +112,12 @@ def test_the_guard_bears_many_rejects_but_not_nearly_all():
     lenient = RejectGuard(1.0)
     lenient.watch([junk])
     assert not lenient.suspicious
+
+
+def test_tombstones_do_not_hide_a_wrong_mapping():
+    records = parsed(0, 0, [1] * 200, bad=range(200), tombstones=range(0, 200, 2))
+    with pytest.raises(TooManyRejects, match="100 of the last 100"):
+        RejectGuard(0.95).watch([records])
 
 
 def test_a_bad_date_is_counted_only_in_the_part_of_a_range_that_holds_it():

@@ -62,8 +62,9 @@ def test_a_batch_that_is_damaged_on_the_brokers_disk_is_passed_over(
     assert f"partition 0, offset {FIRST}: corrupt" in caplog.text
 
 
-def test_a_long_run_of_damaged_offsets_is_not_taken_for_a_wrong_mapping():
-    rejects = [RejectedRecord.at((0, offset, 0), "corrupt", "") for offset in range(500)]
+@pytest.mark.parametrize("reason", ["corrupt", "too_large", "too_deep"])
+def test_a_long_run_of_records_past_a_limit_is_not_taken_for_a_wrong_mapping(reason):
+    rejects = [RejectedRecord.at((0, offset, 0), reason, "") for offset in range(500)]
     guard = RejectGuard(0.95)
     guard.watch([RecordRange(0, 0, 500, [], [], Bags.concatenate([]), rejects, [])])
     assert not guard.suspicious
