@@ -73,22 +73,6 @@ class Decoder:
     def last_bad_date(self) -> str:
         return self._timing.last_bad_date
 
-    def mapping_summary(self) -> str | None:
-        """One line on which fields were taken, or None until an article has been read by them."""
-        return self.survey.summary()
-
-    def mapping_problems(self, misreadings_only: bool = False) -> list[str]:
-        """What seems wrong with the mapping so far, each with advice and the fields seen.
-
-        `misreadings_only` leaves out what a sound feed can have too, such as no dates at all.
-        """
-        found = self.survey.problems()
-        return [problem.text for problem in found if problem.misreads or not misreadings_only]
-
-    def mapping_news(self) -> list[str]:
-        """The summary and the problems that no earlier call has given, for a log."""
-        return self.survey.news()
-
     def decode(
         self, value: bytes | None, key: bytes | None = None, record_time: float | None = None
     ) -> Article:

@@ -60,8 +60,9 @@ def _read(documents: Any) -> Iterator[Any]:
         except BadArticle as error:
             cause = str(error).replace("Set feed.body to", "Give the name 'body' to")
             raise BadArticle(error.reason, f"document {number}: {cause}") from None
-    for problem in decoder.mapping_problems(misreadings_only=True):
-        log.warning("%s In Python, rename the field in place of setting it.", problem)
+    for problem in decoder.survey.problems():
+        if problem.misreads:
+            log.warning("%s In Python, rename the field in place of setting it.", problem.text)
 
 
 def _is_article(item: Any) -> bool:

@@ -23,7 +23,7 @@ def from_kafka(
 ) -> Iterator[tuple[ScoredBatch, int]]:
     """Score what Kafka holds now, outside any group. Yields each batch and its reject count."""
     parser = Parser(Decoder(settings.feed), model.tokenizer)
-    guard = RejectGuard(settings.daemon.max_rejected_share)
+    guard = RejectGuard.of(settings)
     kafka_topic = KafkaTopic(settings.kafka)
     with closing(kafka_topic), closing(PartitionReader(kafka_topic)) as reader:
         ends = kafka_topic.refresh().ends

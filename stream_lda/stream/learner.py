@@ -55,7 +55,7 @@ class StreamLearner:
         self.model = model
         self._settings, self._reader, self._metrics, self._clock = settings, reader, metrics, clock
         self._parser = Parser(Decoder(settings.feed), model.tokenizer)
-        self._guard = RejectGuard(settings.daemon.max_rejected_share)
+        self._guard = RejectGuard.of(settings)
         self._buffer = Buffer()
         self._wait_timer = Timer(clock, settings.model.max_wait_seconds)
         self._minibatches: deque[Rows] = deque()

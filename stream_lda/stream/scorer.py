@@ -52,7 +52,7 @@ class Scorer:
         self._settings, self._reader, self._db, self._shared = settings, reader, db, shared
         self._metrics, self._clock, self._new_kafka_topic = metrics, clock, new_kafka_topic
         self._decoder = Decoder(settings.feed)
-        self._guard = RejectGuard(settings.daemon.max_rejected_share)
+        self._guard = RejectGuard.of(settings)
         self._dead_letters = DeadLetters(settings.kafka, metrics)
         self._writer = ThreadPoolExecutor(1, "writer")
         self._writing: Future[None] | None = None
@@ -113,8 +113,8 @@ class Scorer:
         ranges, batch = reader.read(Parser(self._decoder, model.tokenizer), reader.assigned), None
         if ranges:
             ranges, batch = score(model, ranges)
-            for line in self._decoder.mapping_news():
-                is_summary = line == self._decoder.mapping_summary()
+            for line in self._decoder.survey.news():
+                is_summary = line == self._decoder.survey.summary()
                 log.log(logging.INFO if is_summary else logging.WARNING, "%s", line)
         self._await_write()
         if self._commit_timer.due and reader.positions:

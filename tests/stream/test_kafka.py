@@ -76,6 +76,16 @@ def test_a_wrong_mapping_stops_the_daemon_and_loses_nothing(room, role):
     assert set(ids) <= set(room.events("new"))
 
 
+def test_a_flood_of_junk_with_an_article_behind_it_does_not_stop_the_daemon(room):
+    room.running().stop()
+    room.send_raw([(None, b"junk")] * 300)
+    ids = room.send(1)
+    room.await_vectors(ids, daemon := room.start())
+    room.await_learned(FIRST + 1)
+    wait_until(lambda: room.committed() == FIRST + 301)
+    assert metric(daemon, "articles_rejected_total", reason="not_json") == 300
+
+
 def test_a_short_run_of_rejects_is_not_committed_until_an_article_follows(room):
     daemon = room.running()
     wait_until(lambda: room.committed() == FIRST)
