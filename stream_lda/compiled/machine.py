@@ -18,7 +18,7 @@ Int64s: TypeAlias = NDArray[np.int64]
 UInt64s: TypeAlias = NDArray[np.uint64]
 
 BLOCK = 64
-"""The number of bytes that `visible_bits` reads."""
+"""The number of bytes that `bits_between` reads."""
 PADDING = b" " * (BLOCK + 1)
 """Append this to a text, so that reading whole blocks stays inside its buffer."""
 
@@ -59,15 +59,18 @@ def eight_bytes(_: Any, data: Any, offset: Any) -> Any:
 
 
 @operation
-def visible_bits(_: Any, data: Any, offset: Any) -> Any:
-    """A mask of `BLOCK` bits. Bit i is set if `data[offset + i]` is above the space character."""
+def bits_between(_: Any, data: Any, offset: Any, low: Any, high: Any) -> Any:
+    """A mask of `BLOCK` bits. Bit i is set if `low <= data[offset + i] <= high`, two literals."""
+    if not isinstance(low, types.IntegerLiteral) or not isinstance(high, types.IntegerLiteral):
+        return None  # numba then tries again with their values
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block = _load_bytes(context, builder, signature, arguments, BLOCK)
-        visible = builder.icmp_unsigned(">", block, ir.Constant(block.type, [ord(" ")] * BLOCK))
-        return builder.bitcast(visible, _INT64)
+        block = _load_bytes(context, builder, signature, arguments[:2], BLOCK)
+        first, last = (block.type([bound.literal_value] * BLOCK) for bound in (low, high))
+        inside = builder.icmp_unsigned("<=", builder.sub(block, first), builder.sub(last, first))
+        return builder.bitcast(inside, _INT64)
 
-    return types.uint64(data, types.int64), emit
+    return types.uint64(data, types.int64, low, high), emit
 
 
 @operation

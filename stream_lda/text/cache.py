@@ -1,7 +1,8 @@
 """A bounded cache of the words in each substring, which compiled code searches.
 
 A *substring* is, as in spaCy's tokenizer, the text between two stretches of white space. Here any
-ASCII space or control character ends one. The cache maps the key of a substring to a *word code*:
+space, no-break space or ASCII control character ends one. The cache maps the `quick_key` of a
+substring to a *word code*:
 
 - 0, if it has no words;
 - the key of its word, if it has one;
@@ -23,11 +24,11 @@ from stream_lda.compiled.machine import (
     Bytes,
     Int64s,
     UInt64s,
+    bits_between,
     lowest_bit,
-    visible_bits,
 )
 from stream_lda.compiled.table import locate, new_table, prefetch_key, set_at, value_at
-from stream_lda.text.hashing import LOWEST_KEY, key_of
+from stream_lda.text.hashing import LOWEST_KEY, key_of, quick_key
 
 CAPACITY = 2**20 - 1
 """The number of substrings in a full cache. It must exceed what the longest article can have."""
@@ -40,25 +41,41 @@ _SPACE, _NEWLINE = b" \n"
 
 
 @kernel
-def _find(
-    data: Bytes, table: UInt64s, edges: Int64s, word_codes: UInt64s, missed: Int64s
-) -> tuple[int, int]:
-    """Fill the last three arrays for `SubstringCache.find`. Returns (n_substrings, n_missed).
-
-    Three short passes are faster than one, because the processor can overlap their iterations.
-    """
-    n_edges, before = np.uint64(0), np.uint64(0)
+def _split(data: Bytes, edges: Int64s) -> int:
+    """Write the start and the end of each substring to `edges`. Returns how many there are."""
+    n_edges = before = no_break_before = np.uint64(0)
+    last = np.uint64(BLOCK - 1)
     for offset in range(0, len(data) - BLOCK, BLOCK):
-        visible = visible_bits(data, offset)
+        no_break = bits_between(data, offset, 0xC2, 0xC2)
+        no_break &= bits_between(data, offset + 1, 0xA0, 0xA0)
+        visible = bits_between(data, offset, 0x21, 0xFF)
+        visible &= ~(no_break | no_break << _ONE | no_break_before)
         changes = visible ^ (visible << _ONE | before)
-        before = visible >> np.uint64(BLOCK - 1)
+        before, no_break_before = visible >> last, no_break >> last
         while changes:
-            edges[n_edges] = offset + lowest_bit(changes)
-            n_edges += _ONE
-            changes &= changes - _ONE
-    n_substrings, n_missed = int(np.int64(n_edges >> _ONE)), 0
+            for _ in range(12):  # in groups, whose number the processor can predict
+                edges[n_edges] = offset + lowest_bit(changes)
+                n_edges += np.uint64(changes != 0)
+                changes &= changes - _ONE
+    return int(np.int64(n_edges >> _ONE))
+
+
+def substring_spans(data: Bytes) -> Int64s:
+    """The start and end of each substring of UTF-8 text that ends with `PADDING`: (n, 2)."""
+    edges = np.empty(len(data), np.int64)
+    return edges[: 2 * _split(data, edges)].reshape(-1, 2)
+
+
+@kernel
+def _find(data: Bytes, table: UInt64s, spans: Int64s, word_codes: UInt64s, missed: Int64s) -> int:
+    """Fill the last two arrays for `SubstringCache.find`. Returns the number that were missed.
+
+    Two short passes are faster than one, because the processor can overlap their iterations.
+    """
+    n_substrings, n_missed = len(spans), 0
+    edges = spans.ravel()  # with a fixed stride
     for i in range(n_substrings):
-        word_codes[i] = key_of(data, edges[np.uint64(2 * i)], edges[np.uint64(2 * i + 1)])
+        word_codes[i] = quick_key(data, edges[np.uint64(2 * i)], edges[np.uint64(2 * i + 1)])
     for i in range(n_substrings):
         if i + _PREFETCH_DISTANCE < n_substrings:
             prefetch_key(table, word_codes[np.uint64(i + _PREFETCH_DISTANCE)])
@@ -68,7 +85,7 @@ def _find(
         else:
             missed[n_missed] = i
             n_missed += 1
-    return n_substrings, n_missed
+    return n_missed
 
 
 @helper
@@ -101,6 +118,7 @@ def _store(
 ) -> None:
     at = 0
     for i in range(len(missed)):
+        prefetch_key(table, word_codes[missed[min(i + 4, len(missed) - 1)]])
         head, n_words, start = used[_WORD_LISTS], 0, at
         while lines[at] != _NEWLINE:
             if lines[at] == _SPACE:
@@ -215,19 +233,15 @@ class SubstringCache:
         self._room = np.array([CAPACITY, 2 * CAPACITY, CAPACITY // 2, len(self.lexicon.letters)])
         self._lock = threading.Lock()
 
-    def find(self, data: Bytes) -> tuple[Int64s, UInt64s, Int64s]:
-        """Split UTF-8 text that ends with `PADDING` into substrings, and look each one up.
+    def find(self, data: Bytes, spans: Int64s) -> tuple[UInt64s, Int64s]:
+        """Look up the substrings that `substring_spans` gave.
 
         Returns:
-            spans: (n_substrings, 2). The start and end of each substring in `data`.
             word_codes: (n_substrings,). A missed substring has its own key here, until `store`.
             missed: (n_missed,). The indices of the substrings that are not in the cache.
         """
-        edges = np.empty(len(data), np.int64)
-        word_codes = np.empty(len(data) // 2, np.uint64)
-        missed = np.empty(len(data) // 2, np.int64)
-        n, n_missed = _find(data, self._table, edges, word_codes, missed)
-        return edges[: 2 * n].reshape(-1, 2), word_codes[:n], missed[:n_missed]
+        word_codes, missed = np.empty(len(spans), np.uint64), np.empty(len(spans), np.int64)
+        return word_codes, missed[: _find(data, self._table, spans, word_codes, missed)]
 
     def store(self, missed: Int64s, lines: bytes, word_codes: UInt64s) -> None:
         """Add the missed substrings, and fill in their `word_codes`. Raises CacheFull.

@@ -35,6 +35,17 @@ def key_of(data: Bytes, start: int, end: int) -> np.uint64:
     return key if key >= LOWEST_KEY else key + LOWEST_KEY
 
 
+@helper
+def quick_key(data: Bytes, start: int, end: int) -> np.uint64:
+    """A key in half the multiplications, for text without a NUL. It is not to be stored."""
+    if end - start > 16:
+        return key_of(data, start, end)
+    left = eight_bytes(data, start) & _LEFT_MASKS[np.uint64(end - start)]
+    right = eight_bytes(data, start + 8) & _RIGHT_MASKS[np.uint64(end - start)]
+    key: np.uint64 = folded_product(left ^ _LEFT, right ^ _RIGHT) | np.uint64(1)
+    return key
+
+
 @kernel
 def _hash_all(data: Bytes, ends: Int64s, keys: UInt64s) -> None:
     for i in range(len(keys)):

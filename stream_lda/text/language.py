@@ -156,7 +156,7 @@ class LanguageCheck:
 
     def flag(
         self,
-        joined: bytes,
+        data: Bytes,
         starts: Int64s,
         firsts: Int64s,
         bounds: Int64s,
@@ -170,4 +170,4 @@ class LanguageCheck:
         if self._can_tell:
             tally = np.empty((len(self._scripts), 3), np.int64)
             tables = self._letters, self._lists, self._scripts, tally
-            _flag(np.frombuffer(joined, np.uint8), starts, firsts, bounds, *tables, foreign)
+            _flag(data, starts, firsts, bounds, *tables, foreign)

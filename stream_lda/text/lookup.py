@@ -9,7 +9,8 @@ import numpy as np
 
 from stream_lda.compiled.machine import PADDING, Bytes, Int64s, UInt64s
 from stream_lda.text.bags import offsets
-from stream_lda.text.cache import CacheFull, Lexicon, SubstringCache
+from stream_lda.text.cache import CacheFull, Lexicon, SubstringCache, substring_spans
+from stream_lda.text.hashing import utf8
 from stream_lda.text.names import Names
 from stream_lda.text.simple import SimpleSubstrings
 from stream_lda.text.word_filter import MARKS
@@ -21,17 +22,19 @@ def _apart(mark: re.Match[str]) -> str:
     return mark[0] + " "
 
 
-def join_texts(texts: Sequence[str]) -> tuple[bytes, Int64s]:
+def join_texts(texts: Sequence[str]) -> tuple[Bytes, Int64s]:
     """Put texts into one buffer for the kernels.
 
     Returns:
-        joined: The texts in UTF-8, each followed by a space, and then `PADDING`.
+        data: The texts in UTF-8, each followed by a space, and then `PADDING`.
         starts: (n_texts + 1,). Where each text starts, and where the padding does.
     """
-    # A no-break space becomes as many spaces as it has bytes. Finding none is the quicker step.
-    spaced = [text.replace("\xa0", "  ") if "\xa0" in text else text for text in texts]
-    encoded = [text.encode("utf-8", "replace") for text in spaced]
-    return b" ".join([*encoded, PADDING]), offsets([len(text) + 1 for text in encoded])
+    try:
+        encoded = list(map(str.encode, texts))
+    except UnicodeEncodeError:
+        encoded = list(map(utf8, texts))
+    starts = offsets(np.fromiter(map(len, encoded), np.int64, len(encoded)) + 1)
+    return np.frombuffer(b" ".join([*encoded, PADDING]), np.uint8), starts
 
 
 class WordSequence(NamedTuple):
@@ -60,13 +63,13 @@ class CachedLookup:
         self._cache = SubstringCache()
         self._replacing_cache = threading.Lock()
 
-    def __call__(self, joined: bytes, starts: Int64s) -> WordSequence:
+    def __call__(self, data: Bytes, starts: Int64s) -> WordSequence:
         """Take what `join_texts` returns."""
-        data = np.frombuffer(joined, np.uint8)
+        spans = substring_spans(data)
         while True:
             cache = self._cache
             try:
-                spans, word_codes = self._word_codes(joined, data, cache)
+                word_codes = self._word_codes(data, spans, cache)
             except CacheFull:
                 with self._replacing_cache:
                     if self._cache is cache:
@@ -78,10 +81,8 @@ class CachedLookup:
                 keys, kept = self._names.resolve(data, spans, firsts, marked, keys, bounds)
                 return WordSequence(keys, bounds, firsts, kept, cache.lexicon)
 
-    def _word_codes(
-        self, joined: bytes, data: Bytes, cache: SubstringCache
-    ) -> tuple[Int64s, UInt64s]:
-        spans, word_codes, missed = cache.find(data)
+    def _word_codes(self, data: Bytes, spans: Int64s, cache: SubstringCache) -> UInt64s:
+        word_codes, missed = cache.find(data, spans)
         if len(missed):
             for_spacy, lines = missed, b""
             if self._simple:
@@ -89,9 +90,10 @@ class CachedLookup:
                 for_spacy = missed[~is_simple]
                 missed = np.concatenate([missed[is_simple], for_spacy])
             if len(for_spacy):
+                joined = data.tobytes()
                 lines += self._ask_spacy([joined[a:b] for a, b in spans[for_spacy].tolist()])
             cache.store(missed, lines, word_codes)
-        return spans, word_codes
+        return word_codes
 
     def _ask_spacy(self, substrings: list[bytes]) -> bytes:
         """A line of words for each substring, as `SubstringCache.store` takes them."""

@@ -1,12 +1,14 @@
 """Tells the names "US", "WHO" and "May" from the stop words, by the words around them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable
 
 import numpy as np
 
 from stream_lda.compiled import helper, kernel
-from stream_lda.compiled.machine import Bytes, Int64s, UInt64s
-from stream_lda.text import word_filter
+from stream_lda.compiled.machine import PADDING, Bytes, Int64s, UInt64s
+from stream_lda.text.cache import substring_spans
+from stream_lda.text.hashing import utf8
 from stream_lda.text.letters import (
     IS_LOWER,
     IS_UPPER,
@@ -19,8 +21,9 @@ from stream_lda.text.letters import (
     read_point,
 )
 from stream_lda.text.lists import LISTS
+from stream_lda.text.word_filter import MARKS, NAME_MARKS, WordFilter
 
-_KEPT, _ACRONYM, _COUNTRY, _CAPITALISED, _IN_CAPITALS = map(ord, word_filter.MARKS)
+_KEPT, _ACRONYM, _COUNTRY, _CAPITALISED, _IN_CAPITALS = map(ord, MARKS)
 # The traits of a substring. The first four say which lists have its first run of letters.
 _STOP, _MINOR, _BEFORE_NAME, _AFTER_VERB = 1, 2, 4, 8
 _HAS_LETTERS, _HAS_LOWER, _STARTS_LOWER, _INFLECTED, _NUMBER = 16, 32, 64, 128, 256
@@ -33,7 +36,7 @@ _ENDINGS = tuple(map(ord, ".!?:|"))
 _NEWLINE, _QUESTION, _COMMA, _ZERO, _NINE, _D, _E, _S, _U = b"\n?,09desu"
 
 
-@kernel
+@helper
 def _traits(data: Bytes, at: int, end: int, letters: Letters, lists: UInt64s) -> int:
     traits, state, in_first_run = 0, np.uint64(0), True
     last = second_last = third_last = 0
@@ -129,6 +132,12 @@ def _capitalised_is_name(mark: int, own: int, before: int, after: int, around: i
     return bool(after & _INFLECTED and not after & _STOP)
 
 
+@helper
+def _move_back(sequence: UInt64s, start: int, end: int, distance: int) -> None:
+    for i in range(start, end if distance else start):
+        sequence[np.uint64(i - distance)] = sequence[np.uint64(i)]
+
+
 @kernel
 def _drop_stop_words(
     data: Bytes,
@@ -165,22 +174,48 @@ def _drop_stop_words(
                 kept[n_kept] = sequence[position]
                 n_kept += 1
             else:
-                for j in range(read, position if n_dropped else read):
-                    sequence[np.uint64(j - n_dropped)] = sequence[np.uint64(j)]
+                _move_back(sequence, read, position, n_dropped)
                 read, n_dropped = position + 1, n_dropped + 1
         bounds[row + 1] -= n_dropped
-    for j in range(read, len(sequence) if n_dropped else read):
-        sequence[np.uint64(j - n_dropped)] = sequence[np.uint64(j)]
+    _move_back(sequence, read, len(sequence), n_dropped)
     return n_kept
 
 
 class Names:
     """Decides for each marked stop word whether it is a name where it stands."""
 
-    def __init__(self, language: str, stop_words: Iterable[str]) -> None:
+    def __init__(self, language: str, filter: WordFilter) -> None:
         cues = ("minor_words", "before_name", "after_verb") if language == "en" else ()
         self._letters = letter_table()
-        self._lists = list_table([stop_words, *(LISTS["english"][cue].split() for cue in cues)])
+        cue_lists = [LISTS["english"][cue].split() for cue in cues]
+        self._lists = list_table([filter.stop_words, *cue_lists])
+        self._clean = filter.spelling.clean
+        self._pattern = re.compile("|".join(filter.names) or "(?!)")
+
+    def read(self, text: str, read: Callable[[str], list[str]]) -> list[str]:
+        """`resolve` the words that a reader finds in a whole text, without the cache.
+
+        A reader does not say where its words stand, so it is shown each doubtful substring again.
+        """
+        words = read(text)
+        doubtful = [i for i, word in enumerate(words) if word[0] in NAME_MARKS]
+        if not doubtful:
+            return words
+        encoded = utf8(text) + PADDING
+        spans = substring_spans(data := np.frombuffer(encoded, np.uint8))
+        substrings = (self._clean(encoded[start:end].decode()) for start, end in spans.tolist())
+        places = [
+            (i, ord(word[0]))
+            for i, substring in enumerate(substrings)
+            if self._pattern.search(substring)
+            for word in read(substring)
+            if word[0] in NAME_MARKS
+        ]
+        rows = [(position, *place) for position, place in zip(doubtful, places, strict=False)]
+        marked, firsts = np.array(rows, np.int64).reshape(-1, 3), np.array([0, len(spans)])
+        positions, bounds = np.arange(len(words), dtype=np.uint64), np.array([0, len(words)])
+        positions, _ = self.resolve(data, spans, firsts, marked, positions, bounds)
+        return [words[position] for position in positions.tolist()]
 
     def resolve(
         self,
@@ -193,7 +228,7 @@ class Names:
     ) -> tuple[UInt64s, UInt64s]:
         """Drop the marked words that are no names from `sequence`, and correct `bounds` in place.
 
-        The arguments are as `SubstringCache.find` and `expand` take and give them. Returns the
+        The arguments are as `SubstringCache.expand` takes and gives them. Returns the
         shortened sequence, and the keys of the marked words that are left.
         """
         kept = np.empty(len(marked), np.uint64)

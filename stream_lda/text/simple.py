@@ -16,18 +16,19 @@ from stream_lda.compiled.table import locate, new_table, set_at, value_at
 from stream_lda.text.hashing import key_of, word_keys
 from stream_lda.text.letters import read_point
 from stream_lda.text.spelling import Spelling
-from stream_lda.text.word_filter import KEPT, WordFilter
+from stream_lda.text.word_filter import KEPT, UNITS, WordFilter
 from stream_lda.text.words import MAX_SUBSTRING_LENGTH, MAX_WORD_LENGTH
 
 IRREGULAR_LANGUAGES = frozenset({"el", "id", "ms"})
 """Their affix rules cut between letters, so no substring is simple. A test checks the others."""
 
-# The kinds of listed runs: stop words, words that get the mark `KEPT`, and those that need spaCy.
-_STOP, _MARKED, _SPECIAL = 1, 2, 3
+# The kinds of listed runs: stop words, those that capitals may make names, words that get the mark
+# `KEPT`, and runs that need spaCy.
+_STOP, _NAME, _MARKED, _SPECIAL = 1, 2, 3, 4
 _KEPT = ord(KEPT)
 _UNKNOWN = 0
 _SPACE, _NEWLINE, _PERIOD, _AT, _AND, _APOSTROPHE, _HYPHEN, _COLON, _SLASH = b" \n.@&'-:/"
-_ZERO, _NINE, _A, _S = b"09as"
+_ZERO, _NINE, _CAPITAL_A, _CAPITAL_Z, _A, _E, _S, _Z = b"09AZaesz"
 
 
 def _normal_forms(spelling: Spelling) -> NDArray[np.uint16]:
@@ -73,26 +74,31 @@ def _decode(
 
 
 @helper
-def _is_encoded_data(data: Bytes, start: int, end: int) -> bool:
-    """Whether `words.substrings` drops it: over-long ASCII with a digit, such as base64."""
-    digits = False
+def _is_dropped(data: Bytes, start: int, end: int) -> bool:
+    """Whether it is ASCII that `words.substrings` drops: a URL, or encoded data such as base64."""
+    digits = is_url = False
+    n_letters = domain = 0  # the lower-case letters up to here, and where a ".com" would start
     for i in range(start, end):
-        if data[i] >= 0x80:
+        byte = data[i]
+        if byte >= 0x80:
             return False
-        digits |= _ZERO <= data[i] <= _NINE
-    return digits and end - start > MAX_SUBSTRING_LENGTH
+        digits |= _ZERO <= byte <= _NINE
+        if byte == _SLASH:
+            is_url |= n_letters >= 2 and domain == i - n_letters
+            is_url |= i > start and data[i - 1] == _COLON and data[i + 1] == _SLASH
+        domain = i + 1 if byte == _PERIOD and n_letters >= 2 else domain
+        n_letters = n_letters + 1 if _A <= byte <= _Z else 0
+    return is_url or (digits and end - start > MAX_SUBSTRING_LENGTH)
 
 
 @helper
 def _is_simple(characters: Int64s, size: int) -> bool:
-    """Whether its punctuation only separates words, unlike in U.S., AT&T, 5G or COVID-19."""
+    """Whether its punctuation only separates words, unlike in U.S., AT&T or COVID-19."""
     in_word = in_number = False
     for i in range(size):
         point, following = characters[i], characters[i + 1]
         letter_follows, digit_follows = following >= _A, _ZERO <= following <= _NINE
         if point >= _A:
-            if in_number and not in_word:
-                return False
             in_word = True
         elif _ZERO <= point <= _NINE:
             in_number = True
@@ -112,7 +118,20 @@ def _is_simple(characters: Int64s, size: int) -> bool:
 
 
 @helper
-def _write_words(characters: Int64s, size: int, listed: UInt64s, out: Bytes, at: int) -> int:
+def _may_be_name(out: Bytes, start: int, end: int, has_capital: bool, listed: UInt64s) -> bool:
+    """Whether a run that starts with a digit may be like "5G" or "49ers". It spoils the run."""
+    while start < end and out[start] <= _NINE:
+        start += 1
+    if start == end or not (has_capital or (out[start] == _E and out[end - 1] == _S)):
+        return False
+    out[start - 1] = _ZERO
+    return not locate(listed, key_of(out, start - 1, end))[1]  # units are listed as "0km"
+
+
+@helper
+def _write_words(
+    characters: Int64s, size: int, has_capital: bool, listed: UInt64s, out: Bytes, at: int
+) -> int:
     """Write each word and a space from `out[at]`, and return where they end.
 
     Returns -1 at a special run.
@@ -129,7 +148,11 @@ def _write_words(characters: Int64s, size: int, listed: UInt64s, out: Bytes, at:
         else:
             position, is_listed = locate(listed, key_of(out, start, at))
             kind = value_at(listed, position) if is_listed else np.uint64(0)
-            if kind == _SPECIAL:
+            out[at] = point
+            starts_name = point == _SLASH and locate(listed, key_of(out, start, at + 1))[1]  # 9/11
+            if kind == _SPECIAL or (kind == _NAME and has_capital) or starts_name:
+                return -1
+            if characters[first] < _A and _may_be_name(out, start, at, has_capital, listed):
                 return -1
             if kind == _MARKED:
                 for j in range(at - 1, start - 1, -1):
@@ -157,10 +180,13 @@ def _read(
     for i in range(len(spans)):
         start, end = spans[i, 0], spans[i, 1]
         size = _decode(data, start, end, normal_forms, characters)
+        has_capital = False
+        for j in range(start, end):
+            has_capital |= _CAPITAL_A <= data[j] <= _CAPITAL_Z
         if size and _is_simple(characters, size):
-            written = _write_words(characters, size, listed, out, at)
+            written = _write_words(characters, size, has_capital, listed, out, at)
         else:
-            written = at if _is_encoded_data(data, start, end) else -1
+            written = at if _is_dropped(data, start, end) else -1
         is_simple[i] = written >= 0
         if is_simple[i]:
             out[written] = _NEWLINE
@@ -181,7 +207,12 @@ class SimpleSubstrings:
     """
 
     def __init__(self, filter: WordFilter, special: set[str]) -> None:
-        kinds = {_STOP: filter.stop_words, _MARKED: filter.kept, _SPECIAL: special | filter.special}
+        kinds = {
+            _STOP: filter.stop_words | {f"0{unit}" for unit in UNITS},
+            _NAME: frozenset(map(filter.spelling.lower, filter.names)),
+            _MARKED: filter.kept,
+            _SPECIAL: special | filter.special,
+        }
         self._normal_forms = _normal_forms(filter.spelling)
         self._listed = new_table(4 * sum(map(len, kinds.values())))
         for kind, words in kinds.items():

@@ -1,14 +1,13 @@
 """Documents to bags of words."""
 
 import functools
-import re
 import threading
 import time
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import accumulate
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest
@@ -23,7 +22,7 @@ from stream_lda.text.names import Names
 from stream_lda.text.number_hashes import hash_numbers
 from stream_lda.text.phrases import StopPhrases
 from stream_lda.text.simple import IRREGULAR_LANGUAGES, SimpleSubstrings
-from stream_lda.text.word_filter import MARKS, NAME_MARKS
+from stream_lda.text.word_filter import MARKS
 
 MAX_CHARACTERS = 250_000
 """The rest of a longer text is not read."""
@@ -32,7 +31,6 @@ MAX_CHARACTERS = 250_000
 _BATCH_CHARACTERS = 100_000
 _BATCH_TOKENS = 2000
 _SAMPLE = "Don't say the U.S.-led G7's (so-called) Covid-19 e-mail cost $5m/day... 東京都に行った。"
-_SUBSTRING = re.compile(rb"[^\x00- ]+")
 _Item = TypeVar("_Item", bound=Sized)
 
 
@@ -46,8 +44,7 @@ class Tokenizer:
         self.settings = settings
         self._reader = reader = load_word_reader(settings)
         filter = reader.filter
-        self._names = Names(settings.language, filter.stop_words)
-        self._name_pattern = re.compile("|".join(filter.names) or "(?!)")
+        self._names = Names(settings.language, filter)
         self._language = LanguageCheck(settings.language, stop_lists())
         self._lookup = None
         if isinstance(reader, RuleWordReader):
@@ -84,19 +81,17 @@ class Tokenizer:
         """Count each document's words. One that passes a limit is cut, and flagged `truncated`."""
         if isinstance(documents, str | bytes | Mapping):
             raise TypeError("expected a list of documents, not a single one")
-        texts: list[str] = []
-        others: list[Sequence[str] | Mapping[str, float]] = []
-        places_of_others = []
-        for document in documents:
-            if isinstance(document, str):
-                texts.append(document)
-            elif isinstance(document, Sized) and not isinstance(document, bytes):
-                places_of_others.append(len(texts) + len(others))
-                others.append(document)
-            else:
+        documents = list(documents)
+        texts = cast(list[str], documents)
+        others = []
+        if set(map(type, documents)) != {str}:
+            texts = [document for document in documents if isinstance(document, str)]
+            others = [document for document in documents if not isinstance(document, str)]
+        for other in others:
+            if not isinstance(other, Sized) or isinstance(other, bytes):
                 raise TypeError(
                     "a document must be a string, a list of tokens or a map of tokens to counts, "
-                    f"not {type(document).__name__}"
+                    f"not {type(other).__name__}"
                 )
         parts = [self._text_bags(part) for part in _batched_by_length(texts, _BATCH_CHARACTERS)]
         for part in _batched_by_length(others, _BATCH_TOKENS):
@@ -105,14 +100,14 @@ class Tokenizer:
             parts.append(count_tokens(part))
         bags = Bags.concatenate(parts)
         if texts and others:
-            is_other = np.isin(np.arange(len(bags)), places_of_others)
+            is_other = [not isinstance(document, str) for document in documents]
             return bags.take(np.argsort(is_other, kind="stable").argsort())
         return bags
 
     def _text_bags(self, texts: Sequence[str]) -> Bags:
-        heads = [text[:MAX_CHARACTERS] for text in texts]
-        joined, starts = join_texts(heads)
-        number_hashes = hash_numbers(joined, starts)
+        heads = [*texts[:-1], texts[-1][:MAX_CHARACTERS]]  # a longer text ends its batch
+        data, starts = join_texts(heads)
+        number_hashes = hash_numbers(data, starts)
         if self._lookup is None:
             rows = [self._read(text) for text in heads]
             marked = {word[1:] for row in rows for word in row if word[0] in MARKS}
@@ -120,11 +115,11 @@ class Tokenizer:
             bags = replace(bags, marked_keys=word_keys(marked))
             firsts = bounds = np.zeros_like(starts)
         else:
-            words = self._lookup(joined, starts)
+            words = self._lookup(data, starts)
             firsts, bounds = words.firsts, words.bounds
             bags = count_keys(self._without_phrases(self._lookup, heads, words), number_hashes)
-        self._language.flag(joined, starts, firsts, bounds, bags.foreign)
-        bags.truncated[-1] |= len(texts[-1]) > MAX_CHARACTERS  # such a text ends its batch
+        self._language.flag(data, starts, firsts, bounds, bags.foreign)
+        bags.truncated[-1] |= len(texts[-1]) > MAX_CHARACTERS
         return bags
 
     def _without_phrases(
@@ -139,38 +134,11 @@ class Tokenizer:
 
     def _read(self, text: str) -> list[str]:
         """A text's words with their marks, read without the cache."""
-        words = self._reader.words(text)
+        words = self._names.read(text, self._reader.words)
         if len(self._phrases.anchors):
-            keys = word_keys(_unmarked(self._only_names(text, words)))
-            if (shorter := self._phrases.remove(text, keys)) != text:
-                text, words = shorter, self._reader.words(shorter)
-        return self._only_names(text, words)
-
-    def _only_names(self, text: str, words: list[str]) -> list[str]:
-        """Drop those marked stop words of a text that are no names where they stand."""
-        doubtful = [i for i, word in enumerate(words) if word[0] in NAME_MARKS]
-        if not doubtful:
-            return words
-        joined, _ = join_texts([text])
-        found = list(_SUBSTRING.finditer(joined))
-        cleaned = (self._reader.filter.spelling.clean(match[0].decode()) for match in found)
-        places = [
-            (i, ord(word[0]))
-            for i, substring in enumerate(cleaned)
-            if self._name_pattern.search(substring)
-            for word in self._reader.words(substring)
-            if word[0] in NAME_MARKS
-        ]
-        marked = [(position, *place) for position, place in zip(doubtful, places, strict=False)]
-        positions, _ = self._names.resolve(
-            np.frombuffer(joined, np.uint8),
-            np.array([match.span() for match in found]),
-            np.array([0, len(found)]),
-            np.array(marked, np.int64).reshape(-1, 3),
-            np.arange(len(words), dtype=np.uint64),
-            np.array([0, len(words)]),
-        )
-        return [words[position] for position in positions.tolist()]
+            shorter = self._phrases.remove(text, word_keys(_unmarked(words)))
+            return words if shorter == text else self._names.read(shorter, self._reader.words)
+        return words
 
 
 def _unmarked(words: Iterable[str]) -> list[str]:
@@ -181,9 +149,7 @@ def _batched_by_length(items: Sequence[_Item], size: int) -> Iterator[Sequence[_
     """Consecutive batches, each ending as soon as its items' lengths add up to `size`."""
     start, totals = 0, list(accumulate(map(len, items), initial=0))
     while start < len(items):
-        # An item counts as one more than its length, so that empty ones fill a batch too.
-        goal = totals[start] + start + size
-        end = bisect_left(range(len(totals)), goal, start + 1, key=lambda i: totals[i] + i)
+        end = bisect_left(totals, totals[start] + size, start + 1, min(start + size, len(items)))
         yield items[start:end]
         start = end
 

@@ -18,7 +18,7 @@ NAME_MARKS = MARKS[1:]
 PLACEHOLDER = "\6"
 """Stands in a text for a name that spaCy would cut up. Cleaned text has no control characters."""
 
-_UNITS = frozenset(LISTS["units"].split())
+UNITS = frozenset(LISTS["units"].split())
 _NAME = r"""
     \d{1,3} (?P<suffix> [A-Z][A-Za-z]* | [a-z]+[A-Z][A-Za-z]* | ers ) (?![.,:]\d)   # 5G, 49ers
   | [A-Z][A-Za-z0-9]+ (?:\.com?)? \. (?:com|org|net|gov|info|[a-z]{2}|COM|ORG|NET|GOV)  # Amazon.com
@@ -38,7 +38,8 @@ class WordFilter:
         stop_words: The words that are dropped, unless they are in `names`.
         names: The mark of each stop word that may be a name, by its spelling as one.
         kept: The words that get the mark `KEPT` in any case and place.
-        special: Lower-case runs of letters and digits, one of which is in each listed name.
+        special: Lower-case runs of letters and digits, one of which is in each listed name. The
+            run of a name such as "9/11" has its slash, as the number alone is common.
     """
 
     def __init__(self, listed: Iterable[str], settings: TextSettings) -> None:
@@ -69,9 +70,8 @@ class WordFilter:
         patterns = [f"(?i:{re.escape(w)})" if w in self._wanted else re.escape(w) for w in whole]
         self._name = re.compile(f"{_START}(?:{'|'.join(patterns)}|{_NAME}){_END}", re.VERBOSE)
         self._may_have_name = re.compile("." if self._wanted else r"\d[\w/-]|\w\.[A-Za-z]{2}")
-        runs = (RUN.findall(word) for word in whole)
+        runs = (re.findall(r"^\d+/", word) or RUN.findall(word) for word in whole)
         self.special = {spelling.lower(max(run, key=len)) for run in runs if run}
-        self.special.update(map(spelling.lower, self.names))
 
     def parts(self, text: str) -> list[str]:
         """The lower-case words of a text, with its stop words and without asking spaCy."""
@@ -90,7 +90,7 @@ class WordFilter:
         def replace(match: re.Match[str]) -> str:
             name = match[0].lower()
             unwanted = name in self._unwanted and name not in self._wanted
-            is_amount = (match["suffix"] or "").lower() in _UNITS
+            is_amount = (match["suffix"] or "").lower() in UNITS
             if unwanted or is_amount or len(name) > MAX_WORD_LENGTH:
                 return match[0]
             taken.append(KEPT + name)

@@ -15,7 +15,7 @@ UINT64 = st.integers(0, 2**64 - 1)
 
 @kernel
 def read_bytes(data, offset):
-    return machine.eight_bytes(data, offset), machine.visible_bits(data, offset)
+    return machine.eight_bytes(data, offset), machine.bits_between(data, offset, 0x21, 0xFF)
 
 
 @kernel
@@ -77,7 +77,7 @@ def test_lanes(table):
     ("access", "shape", "dtype", "last"),
     [
         (lambda a, i: machine.eight_bytes(a, i), 20, np.uint8, 12),
-        (lambda a, i: machine.visible_bits(a, i), 70, np.uint8, 6),
+        (lambda a, i: machine.bits_between(a, i, 0, 9), 70, np.uint8, 6),
         (lambda a, i: machine.load_acquire(a, i), 3, np.uint64, 2),
         (lambda a, i: machine.store_release(a, i, 1), 3, np.uint64, 2),
         (lambda a, i: total(load(a, 0, i)), (2, 20), np.float32, 4),

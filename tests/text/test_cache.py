@@ -27,6 +27,7 @@ FRAGMENTS = [
     *["Dr.", "U.S.", "http://", "EE. UU.", "z.B.", "Häuser", "канд. техн. наук", "и т.д.", "д-р"],
     *["北京", "東京都に行った", "x" * 19],
     *["US", "May", "WILL", "IT", " in ", "WON'T", "5G", "49ers", "9/11", "Amazon.com", "top", "1"],
+    *["/", "x.com/", "://", "7", "ers", "4chan", "$4B", "it", "Who"],
     *["прем", "єр", "ё", "I", "ı", "l·l", "ˑ", "ʼ", "צה", "ל", "ج", "\u064e", "ـ", "C++", "Jahr"],
 ]
 TEXTS = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=40).map("".join)
