@@ -8,6 +8,7 @@ from itertools import product
 
 from stream_lda.batching import batched
 from stream_lda.model import TopicModel
+from stream_lda.stories.finder import StoryFinder
 from stream_lda.text import fingerprints
 
 N_SUBJECTS = 16
@@ -31,7 +32,9 @@ def warm_up() -> None:
         model.partial_fit(batch)
     restored = TopicModel.from_bytes(model.copy().to_bytes())
     bags = restored.tokenizer.bags([texts[0], ["token"], ""])
-    restored.score(bags)
+    scores, finder = restored.score(bags), StoryFinder()
+    finder.assign(["a", "b", "c"], scores.terms, [1.0, None, 2.0], scores.words > 0)
+    finder.forget(["a"])
     restored.learn(bags, ids=["a", "b", "c"], times=[1.0, None, 2.0])
     fingerprints(bags)
     restored.topics()

@@ -18,6 +18,7 @@ from stream_lda.cli.options import with_settings
 if TYPE_CHECKING:
     from stream_lda.model import TopicModel
     from stream_lda.settings import Settings
+    from stream_lda.stories.finder import StoryFinder
 
 BATCH_SIZE = 1024
 
@@ -37,13 +38,15 @@ Columns = dict[str, list[Any]]
 def infer(
     settings: "Settings", files: tuple[Path, ...], model_path: Path | None, output: Path | None
 ) -> None:
-    """Print each article's topic vector, as JSON Lines.
+    """Print each article's topic vector and story, as JSON Lines.
 
-    A line has `id`, `title`, `published_at`, `vector`, `top`, `words`, `coverage`, `model_id` and
-    `model_version`. If `words` is 0, the model knows too little of the article for its vector to
-    mean anything.
+    A line has `id`, `title`, `published_at`, `vector`, `top`, `words`, `coverage`, `story`,
+    `model_id` and `model_version`. If `words` is 0, the model knows too little of the article for
+    its vector to mean anything, and it has no story. Stories need FILES roughly in time order.
     """
-    model = load_model(settings, model_path)
+    from stream_lda.stories.finder import StoryFinder
+
+    model, finder = load_model(settings, model_path), StoryFinder()
     truncated = foreign = 0
     with (
         reading(files, settings, "Inferring", bool(output) or not sys.stdout.isatty()) as articles,
@@ -53,7 +56,7 @@ def infer(
         for batch in batches:
             truncated += int(batch.bags.truncated.sum())
             foreign += int(batch.bags.foreign.sum())
-            if write(_columns(model, batch)) is False:
+            if write(_columns(model, finder, batch)) is False:
                 return
         if foreign:
             say(other_language(foreign, model))
@@ -63,7 +66,7 @@ def infer(
             say(f"{articles.retractions:,} were retractions, which have no vector.")
 
 
-def _columns(model: "TopicModel", batch: TokenizedBatch) -> Columns:
+def _columns(model: "TopicModel", finder: "StoryFinder", batch: TokenizedBatch) -> Columns:
     """Score the batch."""
     from stream_lda.store.layout import top_topics
 
@@ -77,6 +80,7 @@ def _columns(model: "TopicModel", batch: TokenizedBatch) -> Columns:
         "top": top_topics(vectors),
         "words": words.tolist(),
         "coverage": coverage.astype(float).round(4).tolist(),
+        "story": finder.assign(batch.ids, scores.terms, batch.times, words > 0).stories,
         "model_id": [model.model_id] * len(words),
         "model_version": [model.version] * len(words),
     }
@@ -121,6 +125,7 @@ def _parquet_writer(file: IO[bytes]) -> Iterator[Callable[[Columns], object]]:
             "top": arrow.list_(arrow.struct({"topic": arrow.int32(), "weight": arrow.float32()})),
             "words": arrow.int64(),
             "coverage": arrow.float32(),
+            "story": arrow.string(),
             "model_id": arrow.string(),
             "model_version": arrow.int64(),
         }

@@ -14,14 +14,14 @@ from stream_lda.store.sentinel import Copies
 BATCH = 32
 ABANDONED_SECONDS = 300  # after this, another consumer takes over an unacknowledged event
 
-EventType = Literal["new", "update", "delete", "topic_replaced", "gap"]
+EventType = Literal["new", "update", "delete", "topic_replaced", "story_rising", "gap"]
 
 
 @dataclass(frozen=True)
 class Event:
     type: EventType
     id: str = ""
-    """The article's id, or the topic's number."""
+    """The article's or the story's id, or the topic's number."""
     key: str = ""
     """The same for the same cause: use it as the idempotency key of a push."""
     top: list[tuple[int, float]] = field(default_factory=list)
@@ -32,6 +32,7 @@ class Event:
     duplicate_of: str | None = None
     missed: int | None = None
     """In a `gap`, how many events were trimmed unread; None if Redis has lost the count too."""
+    story: str | None = None
 
 
 class EventReader:
@@ -128,4 +129,5 @@ def _parse(stored: Fields, model: StoredModel | None) -> Event:
         model_id=text["model_id"],
         model_version=version,
         duplicate_of=text.get("duplicate_of"),
+        story=text.get("story"),
     )

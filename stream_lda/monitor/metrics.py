@@ -71,6 +71,7 @@ class Metrics:
         self.release_delay = gauge(
             "release_delay_seconds", "How long the most overdue of them has been due, or 0."
         )
+        self.stories_rising = counter("stories_rising", "Stories announced as rising.")
         self.articles_retracted = counter("articles_retracted", "Retractions applied.")
         self.articles_rejected = counter(
             "articles_rejected", "Records that were not articles, by cause.", "reason"
@@ -180,6 +181,7 @@ class Metrics:
         self.articles_published.inc(published.written)
         self.articles_retracted.inc(published.retracted)
         self.articles_missed.inc(published.missed)
+        self.stories_rising.inc(published.rising)
         for fate, count in published.fates.items():
             self.article_fates.labels(fate).inc(count)
 

@@ -7,6 +7,7 @@ keys that only they touch, in lua/common.lua.
 import base64
 import functools
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -90,6 +91,12 @@ def pack_terms(hashes: NDArray[Any], weights: NDArray[Any]) -> list[str]:
 def unpack_terms(packed: bytes) -> StoredTerms:
     terms = np.frombuffer(base64.b64decode(packed), TERM)
     return StoredTerms(terms["hash"].copy(), terms["weight"] / np.float32(65_535))
+
+
+def unpack_term_rows(packed: Iterable[bytes], width: int) -> NDArray[Any]:
+    """The terms of many articles, as rows of TERM that are padded with zeros."""
+    text = b"".join([terms.ljust(8 * width, b"A") for terms in packed])
+    return np.frombuffer(base64.b64decode(text), TERM).reshape(-1, width)
 
 
 def top_topics(vectors: Floats) -> list[list[tuple[int, float]]]:

@@ -1,5 +1,6 @@
 """Writes scored articles to Redis. lua/rules.lua decides what each record changes."""
 
+import itertools
 import logging
 from collections import Counter
 from dataclasses import dataclass, field
@@ -18,13 +19,18 @@ from stream_lda.store.errors import Behind, ModelMismatch, ScriptError
 from stream_lda.store.layout import CALL_ARTICLES, CALL_BYTES, FLOAT, check_format
 from stream_lda.store.scored import ScoredBatch
 from stream_lda.store.source import read_source
+from stream_lda.store.story_mirror import StoryMirror
 from stream_lda.store.takedowns import Takedowns
+from stream_lda.stories.finder import REMEMBERED_ARTICLES
 from stream_lda.text import MIN_AGREEMENT
 
 log = logging.getLogger(__name__)
 
 # For an article's text as JSON, with its hold. The limits of decoder and tokenizer keep it below.
 MAX_ARTICLE_BYTES = 3 * CALL_BYTES
+# A call whose stories other scorers have overtaken this often is written regardless, so that no
+# scorer starves. An event may then get two stories.
+MAX_PROPOSALS = 16
 
 Mode = Literal["publish", "rescore", "release"]
 
@@ -50,12 +56,13 @@ class Published:
     new: int = 0  # `new` events
     missed: int = 0  # news when Kafka got it, and too old by now
     duplicates: int = 0
+    rising: int = 0  # `story_rising` events, the first time that their records are read
     refused: list[Refusal] = field(default_factory=list)
     fates: Counter[str] = field(default_factory=Counter, compare=False)  # see docs/metrics.md
 
     def add(self, n_records: int, reply: list[Any]) -> None:
         """Count one reply of the script."""
-        written, retracted, held, new, missed, duplicates, fates, dropped = reply
+        written, retracted, held, new, missed, duplicates, rising, fates, dropped = reply
         self.written += written
         self.retracted += retracted
         self.held += held
@@ -63,6 +70,7 @@ class Published:
         self.new += new
         self.missed += missed
         self.duplicates += duplicates
+        self.rising += rising
         for fate, count in zip(fates[::2], fates[1::2], strict=True):
             self.fates[fate.decode()] += count
         for article_id in dropped:
@@ -85,6 +93,7 @@ class Publisher:
         self._duplicate_seconds = settings.duplicate_within_seconds
         self._new_seconds = settings.new_within_seconds
         self.takedowns = Takedowns(db)
+        self._stories = StoryMirror(db)
         self._limits = _encode(
             {
                 "keep_seconds": max(1, round(settings.keep_days * 86400)),
@@ -96,6 +105,7 @@ class Publisher:
                 "max_fingerprints": settings.max_fingerprints,
                 "min_agreement": MIN_AGREEMENT,
                 "max_held_bytes": holds.MAX_HELD_BYTES,
+                "remembered_articles": REMEMBERED_ARTICLES,
             }
         )
 
@@ -192,7 +202,8 @@ class Publisher:
                 arrays = signatures[start:stop], bands[start:stop], *vectors[start:stop]
                 blobs = [array.tobytes() for array in arrays] + held[start:stop]
                 try:
-                    published.add(stop - start, self._call(request, rows, blobs))
+                    reply = self._call_with_stories(request, rows, blobs, batch, slice(start, stop))
+                    published.add(stop - start, reply)
                 except ScriptError as error:
                     refusal = Refusal(start, "internal_error", str(error))
             if refusal and stop - start > 1:
@@ -205,11 +216,31 @@ class Publisher:
                 return published
             start, size, reached = stop, min(2 * size, step), ends
 
+    def _call_with_stories(
+        self, request: dict[str, Any], rows: bytes, blobs: list[bytes],
+        batch: ScoredBatch, part: slice,
+    ) -> list[Any]:  # fmt: skip
+        """Propose a story for each row, and again while other scorers have written meanwhile."""
+        if not batch.articles:
+            return self._call(request, rows, blobs)[1:]
+        now, releasing = request["now"], request["mode"] == "release"
+        for attempt in itertools.count(1):
+            stories, rising = self._stories.propose(batch, part, now, releasing)
+            proposal: dict[str, Any] = {"stories": [s or False for s in stories], "rising": rising}
+            if attempt < MAX_PROPOSALS:
+                proposal["story_log_position"] = self._stories.position
+            if reply := self._call(request | proposal, rows, blobs):
+                break
+            self._stories.refused()
+        self._stories.confirm(*reply[0])
+        return reply[1:]
+
     def _call(self, request: dict[str, Any], rows: bytes, blobs: list[bytes]) -> list[Any]:
+        """The script's reply, which is empty if it has refused the stories."""
         while True:
             call = _encode(request | {"takedowns": len(self.takedowns.ids)})
             outcome, *details = self._db.run("publish", self._limits, call, rows, *blobs)
-            if outcome == b"ok":
+            if outcome in (b"ok", b"stories"):
                 return list(details)
             if outcome == b"behind":
                 raise Behind(f"Redis has lost writes of partition {int(details[0])}")

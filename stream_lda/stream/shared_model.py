@@ -11,6 +11,7 @@ from stream_lda.settings import Settings
 from stream_lda.store.errors import ModelMismatch
 from stream_lda.store.lease import Lease
 from stream_lda.store.registry import Head, Registry
+from stream_lda.stories.finder import StoryFinder
 from stream_lda.stream.loop import watch_interval
 from stream_lda.text import fingerprints
 
@@ -79,7 +80,9 @@ class SharedModel:
             log.info("using model %s, version %d", model.model_id, model.version)
         # Whatever is compiled or built on first use must not keep an article waiting.
         bags = model.tokenizer.bags(["news"])
-        model.score(bags)
+        scores, finder = model.score(bags), StoryFinder(capacity=1)
+        finder.assign(["news"], scores.terms, [None], scores.words > 0)
+        finder.forget(["news"])
         fingerprints(bags)
         self.model, self._digest = model, head.digest
         self._metrics.show_snapshot(model, self._clock.time())

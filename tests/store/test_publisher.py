@@ -31,6 +31,7 @@ def test_an_article_has_the_public_fields_an_index_entry_and_an_event(site):
         "coverage": b"0.9",
         "title": "Café".encode(),
         "url": b"u",
+        "story": b"e6c632b61e964e1f",
     }
     assert site.db.call("TTL", "lda:article:a") == pytest.approx(35 * 86400, abs=60)
     assert [k for k in range(N_TOPICS) if site.listed(k) == ["a"]] == [2, 5]
@@ -45,6 +46,7 @@ def test_an_article_has_the_public_fields_an_index_entry_and_an_event(site):
             "published_at": repr(record.article.published_at),
             "model_id": "model-a",
             "model_version": "1",
+            "story": "e6c632b61e964e1f",
         }
     ]
 
@@ -179,7 +181,12 @@ def test_a_flush_in_the_middle_of_a_batch_is_noticed(site, monkeypatch):
 
 def test_long_titles_make_smaller_calls(site, monkeypatch):
     run, sizes = site.db.run, []
-    monkeypatch.setattr(site.db, "run", lambda *call: (sizes.append(len(call[3])), run(*call))[1])
+
+    def measured(*call):
+        sizes.append(sum(len(part) for part in call if isinstance(part, bytes)))
+        return run(*call)
+
+    monkeypatch.setattr(site.db, "run", measured)
     records = [site.record(str(i), 1, title="x" * 100_000) for i in range(12)]
     assert site.publish(*records, spans={0: (0, 12)}).written == 12
     assert max(sizes) < 600_000

@@ -1,7 +1,7 @@
 -- Returns the number of holds, when the first ends, and the ids and contents of some that have
 -- ended. ARGV: a time; the progress key; the most holds and bytes to return; and pairs of a
 -- partition and its end at that time. None has ended until the scorers have reached those ends.
--- uses: ledger
+-- uses: stories ledger
 local first = call('ZRANGE', RELEASES, '0', '0', 'WITHSCORES')[2]
 local reply = {call('ZCARD', RELEASES), first or ''}
 if not first or #ARGV == 0 then return reply end

@@ -17,20 +17,22 @@ local HELD_BYTES, HOLD_OVERHEAD = PREFIX .. 'holds:bytes', 400
 --   key                the digest of its Kafka key, if that is not its id
 --   digest             of its content; nil if it is retracted
 --   topics             the topics that list it, as "3,17"
+--   story              the id of the story that it joined, which it keeps for good; or nil
 --
 -- Layout 1 stores "live|held|restored|gone told|untold time partition offset digest topics". The
--- time may be followed by ".5" for retracted_at_time, "/epoch" and "#key". No record is "-1 -1",
--- and no digest is "-". Only these three functions know that.
+-- time may be followed by ".5" for retracted_at_time, "/epoch" and "#key", and the topics by
+-- ";story". No record is "-1 -1", and no digest is "-". Only these three functions know that.
 local function parse_entry(text)
   if not text then return nil end
-  local state, told, time, mark, epoch, key, partition, offset, digest, topics = string.match(
-    text, '^(%a+) (%a+) (%d+)([.5]*)/?(%d*)#?(%x*) (%S+) (%S+) (%S+) (%S*)$')
+  local state, told, time, mark, epoch, key, partition, offset, digest, topics, story =
+    string.match(
+      text, '^(%a+) (%a+) (%d+)([.5]*)/?(%d*)#?(%x*) (%S+) (%S+) (%S+) ([%d,]*);?(%x*)$')
   if partition == '-1' then partition, offset = nil, nil end
   return {live = state == 'live', held = state == 'held' or state == 'restored',
     restored = state == 'restored', announced = told == 'told', time = time,
     retracted_at_time = mark == '.5', partition = partition, offset = offset,
     epoch = epoch ~= '' and epoch or nil, key = key ~= '' and key or nil,
-    digest = digest ~= '-' and digest or nil, topics = topics}
+    digest = digest ~= '-' and digest or nil, topics = topics, story = story ~= '' and story or nil}
 end
 
 -- A truncated log uses an offset again, but under a later epoch.
@@ -46,7 +48,7 @@ local function format_entry(entry)
     .. entry.time .. (entry.retracted_at_time and '.5/' or '/') .. (entry.epoch or '')
     .. (entry.key and '#' .. entry.key .. ' ' or ' ')
     .. (entry.partition or '-1') .. ' ' .. (entry.offset or '-1') .. ' '
-    .. (entry.digest or '-') .. ' ' .. entry.topics
+    .. (entry.digest or '-') .. ' ' .. entry.topics .. (entry.story and ';' .. entry.story or '')
 end
 
 local function remove_hold(id)
@@ -57,7 +59,8 @@ local function remove_hold(id)
 end
 
 -- Delete articles, their index entries and holds. `entries` maps each id to its entry, if any.
-local function remove_articles(ids, entries)
+-- Those that are `rewritten`, if that is given, stay in their stories.
+local function remove_articles(ids, entries, rewritten)
   if #ids == 0 then return 0 end
   local keys, by_topic = {}, {}
   for i, id in ipairs(ids) do
@@ -74,7 +77,11 @@ local function remove_articles(ids, entries)
   call_with('ZREM', RECENT, ids)
   call_with('ZREM', ARTICLES, ids)
   for _, id in ipairs(ids) do
-    if entries[id] and entries[id].held then remove_hold(id) end
+    local entry = entries[id]
+    if entry and entry.held then remove_hold(id) end
+    if entry and entry.story and not (rewritten and rewritten[id]) then
+      leave_story(id, entry.story)
+    end
   end
   return removed
 end

@@ -1,7 +1,8 @@
--- Applies a batch of records: vectors, indexes, holds, events, and last the ledger and progress.
+-- Applies a batch of records: vectors, indexes, holds, stories, events, and last the ledger and
+-- progress.
 -- ARGV: limits, the call, the columns (all JSON); signatures and bands (binary, or empty); each
 -- vector; and, if any row may be held, each row's hold (binary, or empty).
--- uses: ledger duplicates write rules
+-- uses: stories ledger duplicates write rules
 local rows, NONE = cjson.decode(ARGV[3]), {}
 local ids = rows.id or NONE
 local n = #ids
@@ -27,12 +28,17 @@ if rescore then
   local stored = call('HGETALL', request.progress)
   for i = 1, #stored, 2 do applied_before[stored[i]] = tonumber(stored[i + 1]) end
 end
+local log_position = story_log_position()
+if request.story_log_position and request.story_log_position ~= log_position then
+  return {'stories'} -- another scorer may have founded a story that these articles belong to
+end
 call('XLEN', EVENTS) -- fails now, not midway, if the key is something else
 
 -- 2. Apply the rules to each record, writing nothing.
 
 -- These columns are sent only if a row needs them.
 local keys, embargoes, handled = rows.key or NONE, rows.embargo or NONE, rows.handled or NONE
+local stories, rising = request.stories or NONE, request.rising or NONE
 local news_times, muted, epochs = rows.news_at or NONE, rows.muted or NONE, rows.epoch or NONE
 
 -- A tombstone is for the last article that came under its key.
@@ -98,7 +104,7 @@ end
 
 -- Keeps what the record cannot know or may not lower.
 local function inherit(record, old)
-  record.announced, record.key = old.announced, record.key or old.key
+  record.announced, record.key, record.story = old.announced, record.key or old.key, old.story
   if not record.partition then
     record.partition, record.offset, record.epoch = old.partition, old.offset, old.epoch
   end
@@ -141,7 +147,7 @@ local function event_of(kind, record)
   return {'type', kind, 'id', id, 'key', key, 'top', rows.top[row],
     'coverage', rows.coverage[row], 'published_at', record.published_at,
     'model_id', request.model_id, 'model_version', request.version,
-    record.duplicate_of and 'duplicate_of', record.duplicate_of}
+    'story', record.story, record.duplicate_of and 'duplicate_of', record.duplicate_of}
 end
 
 local function is_wanted(kind, record, was_public)
@@ -149,6 +155,21 @@ local function is_wanted(kind, record, was_public)
   if kind == 'new' or not handled[record.row] then return true end
   -- A refill repeats recent edits, and not those of weeks.
   return is_news(release and record.news_at or rows.time[record.row] / 1000)
+end
+
+-- A rising story is announced with its first article that is itself fresh. A refill cannot know
+-- whether one of the older ones had that event, and takes it that it did.
+local risen, told, new_risings = {}, {}, 0
+local function mark_rising(record, fate)
+  local story, fresh = record.story, fate == 'announced' or fate == 'duplicate'
+  risen[story] = risen[story] or record.published_at
+  if told[story] or not (fresh or handled[record.row]) then return end
+  told[story] = true
+  if not fresh or call('SISMEMBER', TOLD_STORIES, story) == 1 then return end
+  new_risings = new_risings + (handled[record.row] and 0 or 1)
+  events[#events + 1] = {'type', 'story_rising', 'id', story, 'key', 'story_rising:' .. story,
+    'story', story, 'published_at', record.published_at,
+    'model_id', request.model_id, 'model_version', request.version}
 end
 
 local function apply(record, old, is_replay)
@@ -167,7 +188,7 @@ local function apply(record, old, is_replay)
   elseif record.live then
     written = written + 1
     if record.has_words then
-      record.topics = listed_topics(row)
+      record.topics, record.story = listed_topics(row), record.story or stories[row]
       record.signature = finder and finder.signature(row)
       local original = find_original(record, old)
       if original then record.duplicate_of, duplicates = original, duplicates + 1 end
@@ -182,12 +203,14 @@ local function apply(record, old, is_replay)
   if kind and is_wanted(kind, record, was_public) then
     events[#events + 1] = event_of(kind, record)
   end
+  if rising[row] and record.live and record.story == stories[row] then mark_rising(record, fate) end
   if not pending[record.id] then changed[#changed + 1] = record.id end
   pending[record.id] = record
   return fate
 end
 
 local new, missed = 0, 0
+local exceptions = {} -- the ids of the rows that did anything but add an article as proposed
 for row = 1, n do
   local record, old = read_record(row), pending[ids[row]] or stored[ids[row]]
   local before = applied_before[record.partition]
@@ -199,6 +222,9 @@ for row = 1, n do
     fate = apply(record, old, is_replay)
   elseif release then
     fate = nil -- another scorer has released it, or an edit has come
+  end
+  if old or pending[record.id] ~= record or not record.live then
+    exceptions[#exceptions + 1] = record.id
   end
   if fate == 'announced' then new = new + 1 end
   -- A record is counted under its own fate only the first time that it is read.
@@ -218,6 +244,8 @@ local records = {}
 for i, id in ipairs(changed) do records[i] = pending[id] end
 remove_outdated(records, stored)
 local ledger = write_articles(records, rows, request, limits, now)
+join_stories(records, stored, RECENT, limits.remembered_articles)
+save_risings(risen, told)
 if finder then finder.save() end
 if rows.key then save_keys(claimed_keys, records, stored, pending) end
 announce(events)
@@ -228,4 +256,5 @@ prune(limits, now, retracted + #dropped > 0, #events > 0)
 
 local counted = {}
 for fate, count in pairs(fates) do add_pair(counted, fate, count) end
-return {'ok', written, retracted, held, new, missed, duplicates, counted, dropped}
+return {'ok', {log_position, story_log_position(), exceptions},
+  written, retracted, held, new, missed, duplicates, new_risings, counted, dropped}

@@ -2,7 +2,7 @@
 -- of the indexes. Their ledger entries stay, so that a refill does not announce them again.
 -- ARGV: the stamp, how many to look at, and the seconds that an article is kept.
 -- Returns the stamp to go on from, or '0' at the end, and how many were evicted.
--- uses: ledger
+-- uses: stories ledger
 local EVICTED, EXPIRY_SLACK = PREFIX .. 'evicted', 60
 local now, keep = microseconds(), tonumber(ARGV[3])
 local listed =

@@ -14,15 +14,16 @@ end
 
 -- Removes what the ledger's `stored` entries describe, where `records` replace them.
 local function remove_outdated(records, stored)
-  local outdated, revived = {}, {}
+  local outdated, revived, rewritten = {}, {}, {}
   for _, record in ipairs(records) do
     local old = stored[record.id]
     if (old and (old.live or old.held)) or not record.live then
       table.insert(outdated, record.id)
+      rewritten[record.id] = record.has_words and record.live
     end
     if old and not old.live then table.insert(revived, record.id) end
   end
-  remove_articles(outdated, stored)
+  remove_articles(outdated, stored, rewritten)
   call_with('ZREM', RETRACTED, revived)
 end
 
@@ -36,6 +37,7 @@ local function write_articles(records, rows, request, limits, now)
     if record.live then
       local key, extra = ARTICLE .. id, rows.fields[row] or {}
       if record.signature then add_pair(extra, 'fingerprint', record.signature) end
+      if record.has_words then add_pair(extra, 'story', record.story) end
       if record.duplicate_of then add_pair(extra, 'duplicate_of', record.duplicate_of) end
       call('HSET', key, 'vector', record.vector,
         'top', record.has_words and rows.top[row] or '[]', 'model_id', request.model_id,

@@ -1,0 +1,84 @@
+"""Gives each article a story: the one code behind the scorer, `infer` and `report`."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from stream_lda.model.counts import Array
+from stream_lda.model.terms import Terms
+from stream_lda.stories.index import Index, add_all, remove_all
+
+REMEMBERED_ARTICLES = 20_000
+
+
+class Assigned(NamedTuple):
+    stories: list[str | None]
+    rising: list[bool]  # whether the story was gathering articles unusually fast with this one
+
+
+class StoryFinder:
+    """Knows the stories of the last `capacity` articles that it was given. Not thread-safe."""
+
+    def __init__(self, capacity: int = REMEMBERED_ARTICLES) -> None:
+        self._index = Index.of_size(capacity)
+        self._slots: OrderedDict[str, int] = OrderedDict()  # by article id, the oldest first
+        self._free = list(range(capacity))
+        self._last_time = 0.0
+
+    def __contains__(self, article_id: str) -> bool:
+        return article_id in self._slots
+
+    def assign(
+        self, ids: Sequence[str], terms: Terms, times: Sequence[float | None], wanted: Array
+    ) -> Assigned:
+        """Let each `wanted` article join a story or found one, in the order of their times.
+
+        A known id is an edit, and keeps its story. An article without a time has that of the one
+        before it.
+        """
+        seconds = np.empty(len(ids))
+        for row, time in enumerate(times):
+            seconds[row] = self._last_time = self._last_time if time is None else time
+        rows = np.flatnonzero(wanted)
+        rows = rows[np.argsort(seconds[rows], kind="stable")]
+        chosen = [ids[row] for row in rows.tolist()]
+        # Redis and readers' profiles store story ids, so the formula must not change.
+        founded = [xxh3_64_intdigest(name.encode()) or 1 for name in chosen]
+        taken = Terms(terms.hashes[rows], terms.weights[rows])
+        found, rising = np.zeros(len(ids), np.uint64), np.zeros(len(ids), bool)
+        found[rows], rising[rows] = self._add(chosen, taken, seconds[rows], founded, search=True)
+        return Assigned([f"{key:016x}" if key else None for key in found.tolist()], rising.tolist())
+
+    def put(
+        self, ids: Sequence[str], terms: Terms, times: Sequence[float], stories: Sequence[str]
+    ) -> None:
+        """Take in articles whose stories have been decided elsewhere."""
+        keys = [int(story, 16) for story in stories]
+        self._add(ids, terms, np.array(times, float), keys, search=False)
+
+    def withdraw(self, ids: Iterable[str]) -> None:
+        """Take articles out of their stories, which they rejoin if they come again."""
+        slots = [self._slots[name] for name in ids if name in self._slots]
+        remove_all(self._index, np.array(slots, np.int64))
+
+    def forget(self, ids: Iterable[str]) -> None:
+        slots = [self._slots.pop(name) for name in ids if name in self._slots]
+        remove_all(self._index, np.array(slots, np.int64))
+        self._free += slots
+
+    def _add(
+        self, ids: Sequence[str], terms: Terms, times: Array, stories: list[int], search: bool
+    ) -> tuple[Array, Array]:
+        known, free, slots, is_new = self._slots, self._free, [], []
+        for name in ids:
+            slot = known.pop(name, None)
+            is_new.append(slot is None)
+            if slot is None:
+                slot = free.pop() if free else known.popitem(last=False)[1]
+            known[name] = slot
+            slots.append(slot)
+        places = np.array(slots, np.int64), np.array(is_new, bool)
+        return add_all(self._index, *places, terms, times, np.array(stories, np.uint64), search)
