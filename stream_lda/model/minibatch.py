@@ -50,6 +50,7 @@ def learn_minibatch(
     watched = history.topic_change.watch(lda)
     learn = _learn_collapsed if lda.inference == "collapsed" else _learn_variational
     vectors, replaced = learn(parts, entries, counts)
+    parts.phrases.learn(bags)
 
     # Record what happened.
     history.forget(replaced)

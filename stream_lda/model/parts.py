@@ -3,6 +3,7 @@
 from stream_lda.model import constants
 from stream_lda.model.intake.intake import Intake
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.phrases.phrase_model import PhraseModel
 from stream_lda.model.reporting.history import History
 from stream_lda.model.slots.slots import TopicSlots
 from stream_lda.model.storage.state import Count, State, StateReader, nested
@@ -23,6 +24,8 @@ class ModelParts:
         What each topic id stands for.
     history : History
         The convergence figures, and the topics' shares over time.
+    phrases : PhraseModel
+        The names and phrases that keywords and labels are made of.
     """
 
     def __init__(self, settings: ModelSettings, tokenizer: Tokenizer) -> None:
@@ -31,6 +34,7 @@ class ModelParts:
         self.lda = _new_estimator(settings)
         self.slots = TopicSlots(settings, tokenizer, self.intake)
         self.history = History(settings.n_topics)
+        self.phrases = PhraseModel(tokenizer)
         self.slots.configure(self.lda, settings)
 
     def reconfigure(self, settings: ModelSettings) -> list[int]:
@@ -55,13 +59,14 @@ class ModelParts:
         state.require(n_words == len(self.intake.vocabulary), "vocabulary")
         self.slots.configure(self.lda, self.settings)
 
-    def _by_name(self) -> dict[str, Intake | StreamingLDA | TopicSlots | History]:
+    def _by_name(self) -> dict[str, Intake | StreamingLDA | TopicSlots | History | PhraseModel]:
         """Each stores itself. The intake comes first, as others take its vocabulary's size."""
         return {
             "intake": self.intake,
             "estimator": self.lda,
             "slots": self.slots,
             "history": self.history,
+            "phrases": self.phrases,
         }
 
 

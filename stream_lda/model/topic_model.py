@@ -23,6 +23,7 @@ from stream_lda.model.lda.collapsed import articles_for_start
 from stream_lda.model.lda.inference import normalised
 from stream_lda.model.minibatch import Update, heldout, learn_minibatch
 from stream_lda.model.parts import ModelParts
+from stream_lda.model.phrases.keywords import Keywords
 from stream_lda.model.position import StreamPosition
 from stream_lda.model.quality import Heldout
 from stream_lda.model.reporting.describe import Topic, describe
@@ -47,6 +48,7 @@ class Scores(NamedTuple):
     words: Array  # the known words of each; 0 if the vector says nothing about it
     coverage: Array  # the share of each one's words that the model knows
     terms: Terms
+    keywords: list[Keywords]
 
 
 def _refuse_changes(section: str, given: Section, own: Section, names: Iterable[str]) -> None:
@@ -163,11 +165,12 @@ class TopicModel:
     def transform(self, documents: Documents) -> Array:
         """Each document's topic vector: (n_documents, n_topics) float32; each row sums to 1."""
         batches = document_batches(documents, _TRANSFORM_BATCH, to_learn=False)
-        parts = (self.score(self.tokenizer.bags(batch.documents)).vectors for batch in batches)
+        bags = (self.tokenizer.bags(batch.documents, keywords=False) for batch in batches)
+        parts = (self.score(part).vectors for part in bags)
         return np.concatenate([np.empty((0, self.n_topics), np.float32), *parts])
 
     def score(self, bags: Bags) -> Scores:
-        """The vectors and terms of tokenized articles, and how many of their words are known."""
+        """The vectors, terms and keywords of tokenized articles, and their known words."""
         self._require_topics()
         entries = self._parts.intake.vocabulary.look_up(bags)
         counts = self._parts.intake.weighted(entries)
@@ -177,7 +180,8 @@ class TopicModel:
         readable = has_words & (coverage > MIN_COVERAGE * bags.is_text) & ~bags.foreign
         words = np.ceil(np.minimum(known, 2**31) * readable).astype(np.int64)
         terms = terms_of(bags, entries, self._parts.intake.statistics, self.articles_learned)
-        return Scores(self._parts.lda.transform(counts), words, coverage, terms)
+        keywords = self._parts.phrases.keywords(bags)
+        return Scores(self._parts.lda.transform(counts), words, coverage, terms, keywords)
 
     def heldout(self, bags: Bags) -> Heldout:
         """How well half of each article's known words predict the other half."""

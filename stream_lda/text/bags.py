@@ -1,5 +1,6 @@
 """Articles as bags of words."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -33,6 +34,8 @@ class Bags:
         lexicons: The spellings of all the other words.
         marked_keys: The keys of the words that are kept only as exceptions to spaCy's stop list or
             to the rules for numbers and addresses. Fingerprints leave those words out.
+        openings: (n_articles,) strings, from which keywords are taken: the start of a text, or the
+            most counted tokens with a NUL after each. They are empty if none were asked for.
     """
 
     indptr: Int64s
@@ -45,9 +48,19 @@ class Bags:
     tokens: Mapping[int, str] = field(repr=False)
     lexicons: tuple[Lexicon, ...] = field(repr=False)
     marked_keys: UInt64s = field(repr=False, default_factory=lambda: np.empty(0, np.uint64))
+    openings: NDArray[np.object_] = field(repr=False, default_factory=lambda: np.empty(0, object))
+
+    def __post_init__(self) -> None:
+        if len(self.openings) != len(self):
+            object.__setattr__(self, "openings", np.full(len(self), "", object))
 
     def __len__(self) -> int:
         return len(self.is_text)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory of the words, counts and openings."""
+        return self.keys.nbytes + self.counts.nbytes + sum(map(sys.getsizeof, self.openings))
 
     def spell(self, keys: ArrayLike) -> list[str]:
         """The word of each key. The keys must occur in these bags, or KeyError may be raised."""
@@ -84,6 +97,7 @@ class Bags:
             self.tokens,
             self.lexicons,
             self.marked_keys,
+            self.openings[indices],
         )
 
     @staticmethod
@@ -102,6 +116,7 @@ class Bags:
             {key: token for part in parts for key, token in part.tokens.items()},
             tuple(dict.fromkeys(lexicon for part in parts for lexicon in part.lexicons)),
             np.unique(np.concatenate([part.marked_keys for part in parts])),
+            np.concatenate([part.openings for part in parts]),
         )
 
 

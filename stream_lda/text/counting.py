@@ -20,6 +20,7 @@ MAX_WORDS = 25_000
 """An article's later words or tokens are left out, and a token's count is cut to this."""
 MAX_TOKEN_LENGTH = 1000
 """A longer token is left out, so that the vocabulary's size in bytes is bounded."""
+OPENING_CHARACTERS = 1200
 _LEAST_COUNT = float(np.finfo(np.float32).tiny)
 
 
@@ -60,7 +61,9 @@ def _count(
         indptr[row + 1] = size
 
 
-def count_keys(words: WordSequence, number_hashes: NDArray[np.uint32]) -> Bags:
+def count_keys(
+    words: WordSequence, number_hashes: NDArray[np.uint32], openings: Sequence[str]
+) -> Bags:
     """Count the words of texts."""
     sequence, bounds = words.keys, words.bounds
     n_articles = len(bounds) - 1
@@ -81,12 +84,14 @@ def count_keys(words: WordSequence, number_hashes: NDArray[np.uint32]) -> Bags:
         tokens={},
         lexicons=(words.lexicon,),
         marked_keys=words.marked_keys,
+        openings=np.array(openings, object),
     )
 
 
 def count_tokens(
     documents: Sequence[Sequence[str] | Mapping[str, float]],
     number_hashes: NDArray[np.uint32] | None = None,
+    keywords: bool = False,
 ) -> Bags:
     """Count tokens. Pass `number_hashes` if the tokens are words that were read from texts."""
     rows, truncated = zip(*map(_token_counts, documents), strict=True)
@@ -104,7 +109,13 @@ def count_tokens(
         else number_hashes,
         dict(zip(keys.tolist(), tokens, strict=True)),
         (),
+        openings=np.array([_most_counted(row) for row in rows if keywords], object),
     )
+
+
+def _most_counted(counts: dict[str, float]) -> str:
+    tokens = sorted(counts, key=counts.__getitem__, reverse=True)
+    return "\0".join([*tokens, ""])[:OPENING_CHARACTERS]
 
 
 def _token_counts(document: Sequence[str] | Mapping[str, float]) -> tuple[dict[str, float], bool]:

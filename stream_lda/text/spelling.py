@@ -25,6 +25,8 @@ class Spelling:
     def __init__(self, language: str) -> None:
         self._is_turkic = language in ("az", "tr")
         self._is_russian = language == "ru"
+        self.is_plain = language not in ("az", "ca", "el", "he", "ru", "tr", "uk")
+        """Whether `lower` does no more than change each capital for its small letter."""
 
     def clean(self, text: str) -> str:
         text = clean(text)

@@ -14,12 +14,13 @@ from xxhash import xxh3_64_hexdigest
 
 from stream_lda.settings.text import TextSettings
 from stream_lda.text.bags import Bags, Document
-from stream_lda.text.counting import MAX_WORDS, count_keys, count_tokens
+from stream_lda.text.counting import MAX_WORDS, OPENING_CHARACTERS, count_keys, count_tokens
 from stream_lda.text.hashing import word_keys
 from stream_lda.text.language import LanguageCheck
 from stream_lda.text.lookup import CachedLookup, WordSequence, join_texts
 from stream_lda.text.names import Names
 from stream_lda.text.number_hashes import hash_numbers
+from stream_lda.text.openings import OpeningReader
 from stream_lda.text.phrases import StopPhrases
 from stream_lda.text.simple import IRREGULAR_LANGUAGES, SimpleSubstrings
 from stream_lda.text.word_filter import MARKS
@@ -55,6 +56,14 @@ class Tokenizer:
         self._phrases = StopPhrases(
             settings.stop_words, filter, lambda entry: _unmarked(reader.words(entry))
         )
+        # With lemmas, a segmenter or a language's own lower case, a bag has words in other forms.
+        as_written = settings.lemmas == "none" and filter.spelling.is_plain
+        self.opening_words = OpeningReader(
+            filter.spelling,
+            filter.stop_words,
+            bag_decides=as_written and self._lookup is not None,
+            by_character=settings.language == "zh",
+        )
 
     def __reduce__(self) -> tuple[object, ...]:
         return get_tokenizer, (self.settings,)
@@ -70,15 +79,18 @@ class Tokenizer:
         if self._lookup is None:
             return self.uncached_words(text)
         heads = [text[:MAX_CHARACTERS]]
-        words = self._without_phrases(self._lookup, heads, self._lookup(*join_texts(heads)))
+        _, words = self._without_phrases(self._lookup, heads, self._lookup(*join_texts(heads)))
         return words.lexicon.spell(words.keys[:MAX_WORDS])
 
     def uncached_words(self, text: str) -> list[str]:
         """The same as `words`, but read by spaCy alone. Tests hold the two equal."""
-        return _unmarked(self._read(text[:MAX_CHARACTERS])[:MAX_WORDS])
+        return _unmarked(self._read(text[:MAX_CHARACTERS])[1][:MAX_WORDS])
 
-    def bags(self, documents: Iterable[Document]) -> Bags:
-        """Count each document's words. One that passes a limit is cut, and flagged `truncated`."""
+    def bags(self, documents: Iterable[Document], keywords: bool = True) -> Bags:
+        """Count each document's words. One that passes a limit is cut, and flagged `truncated`.
+
+        Without `keywords` the bags have no openings, so a model spends no time on their phrases.
+        """
         if isinstance(documents, str | bytes | Mapping):
             raise TypeError("expected a list of documents, not a single one")
         documents = list(documents)
@@ -93,52 +105,61 @@ class Tokenizer:
                     "a document must be a string, a list of tokens or a map of tokens to counts, "
                     f"not {type(other).__name__}"
                 )
-        parts = [self._text_bags(part) for part in _batched_by_length(texts, _BATCH_CHARACTERS)]
+        parts = [
+            self._text_bags(part, keywords) for part in _batched_by_length(texts, _BATCH_CHARACTERS)
+        ]
         for part in _batched_by_length(others, _BATCH_TOKENS):
             if parts:
                 time.sleep(1e-6)  # lets a waiting thread take the GIL
-            parts.append(count_tokens(part))
+            parts.append(count_tokens(part, keywords=keywords))
         bags = Bags.concatenate(parts)
         if texts and others:
             is_other = [not isinstance(document, str) for document in documents]
             return bags.take(np.argsort(is_other, kind="stable").argsort())
         return bags
 
-    def _text_bags(self, texts: Sequence[str]) -> Bags:
+    def _text_bags(self, texts: Sequence[str], keywords: bool) -> Bags:
         heads = [*texts[:-1], texts[-1][:MAX_CHARACTERS]]  # a longer text ends its batch
         data, starts = join_texts(heads)
         number_hashes = hash_numbers(data, starts)
         if self._lookup is None:
-            rows = [self._read(text) for text in heads]
+            kept, rows = zip(*map(self._read, heads), strict=True)
+            openings = np.array(_openings(kept, keywords), object)
             marked = {word[1:] for row in rows for word in row if word[0] in MARKS}
             bags = count_tokens(list(map(_unmarked, rows)), number_hashes)
-            bags = replace(bags, marked_keys=word_keys(marked))
+            bags = replace(bags, marked_keys=word_keys(marked), openings=openings)
             firsts = bounds = np.zeros_like(starts)
         else:
             words = self._lookup(data, starts)
             firsts, bounds = words.firsts, words.bounds
-            bags = count_keys(self._without_phrases(self._lookup, heads, words), number_hashes)
+            heads, words = self._without_phrases(self._lookup, heads, words)
+            bags = count_keys(words, number_hashes, _openings(heads, keywords))
         self._language.flag(data, starts, firsts, bounds, bags.foreign)
         bags.truncated[-1] |= len(texts[-1]) > MAX_CHARACTERS
         return bags
 
     def _without_phrases(
-        self, lookup: CachedLookup, texts: Sequence[str], words: WordSequence
-    ) -> WordSequence:
-        """Look the texts up again without their stop phrases, if any may have one."""
+        self, lookup: CachedLookup, texts: list[str], words: WordSequence
+    ) -> tuple[list[str], WordSequence]:
+        """The texts without their stop phrases, and their words, looked up again if need be."""
         if not len(self._phrases.anchors):
-            return words
+            return texts, words
         rows = np.split(words.keys, words.bounds[1:-1])
         shorter = list(map(self._phrases.remove, texts, rows))
-        return words if shorter == texts else lookup(*join_texts(shorter))
+        return shorter, words if shorter == texts else lookup(*join_texts(shorter))
 
-    def _read(self, text: str) -> list[str]:
-        """A text's words with their marks, read without the cache."""
+    def _read(self, text: str) -> tuple[str, list[str]]:
+        """A text without its stop phrases, and its marked words, read without the cache."""
         words = self._names.read(text, self._reader.words)
         if len(self._phrases.anchors):
             shorter = self._phrases.remove(text, word_keys(_unmarked(words)))
-            return words if shorter == text else self._names.read(shorter, self._reader.words)
-        return words
+            if shorter != text:
+                return shorter, self._names.read(shorter, self._reader.words)
+        return text, words
+
+
+def _openings(texts: Sequence[str], wanted: bool) -> list[str]:
+    return [text[:OPENING_CHARACTERS] for text in texts] if wanted else []
 
 
 def _unmarked(words: Iterable[str]) -> list[str]:

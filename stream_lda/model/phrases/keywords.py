@@ -1,0 +1,136 @@
+"""An article's keywords: the phrases of its opening that are rare, and that it keeps using."""
+
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from stream_lda.compiled import helper, kernel
+from stream_lda.compiled.table import SALT
+from stream_lda.model.counts import Array
+from stream_lda.model.phrases.book import Book, find, written
+from stream_lda.model.phrases.joining import COMMON, Phrases
+from stream_lda.text.openings import MAX_PHRASE_BYTES, SHORT, TELLS_CASE, OpeningWords
+
+Keywords: TypeAlias = list[tuple[str, float]]
+"""Phrases with their weights, which fall from 1."""
+
+MAX_KEYWORDS = 8
+_MIN_WEIGHT = 0.25
+_PRIOR_ARTICLES = 5  # are taken to have every phrase, so that a misspelling does not lead
+_LEAD_WORDS = 12  # the first word counts double, and the bonus falls by e in this many
+_NAME, _SEVERAL_WORDS = 1.7, 1.4  # factors
+_EVERYDAY_SHARE = 0.05  # of the articles have a word such as "president", which adds nothing
+
+
+@helper
+def _find_repeats(
+    words: OpeningWords, first: int, end: int, salt: np.uint64, table: Array, firsts: Array,
+    counts: Array,
+) -> None:  # fmt: skip
+    """Give each word the first one with its stem, and that one the stem's count in the article."""
+    mask = len(table) - 1
+    for i in range(first, end):
+        position = int(np.int64(words.stems[i] * salt >> np.uint64(40))) & mask
+        while table[position] >= first and words.stems[table[position]] != words.stems[i]:
+            position = (position + 1) & mask
+        if table[position] < first:
+            table[position], counts[i] = i, 0
+        j = firsts[i] = table[position]
+        counts[j] = max(counts[j] + (words.counts[i] == 0), words.counts[i])
+
+
+@helper
+def _weigh(
+    words: OpeningWords, phrases: Phrases, first: int, end: int, rarity: Array, lead: Array,
+    firsts: Array, counts: Array, owners: Array, weights: Array,
+) -> None:  # fmt: skip
+    for i in range(first, end):
+        length, weights[i] = phrases.lengths[i], 0
+        if not length or (length == 1 and words.traits[i] & SHORT):
+            continue
+        last, is_name = firsts[i + length - 1], phrases.kinds[i] > COMMON
+        count = counts[last]
+        # The later uses of "Mueller" count for the first full name that ends with it.
+        if is_name and length > 1 and not owners[last]:
+            owners[last] = phrases.keys[i]
+        if owners[last] != phrases.keys[i]:
+            for j in range(i, i + length - 1):
+                count = min(count, counts[firsts[j]])
+        weight = np.sqrt(count) * rarity[phrases.articles[i]] * lead[last - first]
+        weights[i] = weight * (_NAME if is_name else 1) * (_SEVERAL_WORDS if length > 1 else 1)
+        weights[i] *= 1.001 if words.traits[i] & TELLS_CASE else 1  # the better spelling wins a tie
+
+
+@helper
+def _write(words: OpeningWords, phrases: Phrases, i: int, book: Book, out: Array, at: int) -> int:
+    """Write a phrase and a NUL at `out[at]`, and return where they end."""
+    slot = -1 if words.traits[i] & TELLS_CASE else find(book, phrases.keys[i])
+    if slot >= 0 and book.votes[slot]:
+        for j in range(MAX_PHRASE_BYTES):
+            out[at] = book.spellings[slot, j]
+            at += out[at] > 0
+    else:
+        for j in range(words.starts[i], words.ends[i + phrases.lengths[i] - 1]):
+            out[at] = written(words.text, j)
+            at += 1
+    out[at] = 0
+    return at + 1
+
+
+@kernel
+def _choose(
+    words: OpeningWords, phrases: Phrases, book: Book, n_articles: int, rarity: Array, lead: Array,
+    salt: np.uint64, table: Array, out: Array, chosen: Array, bounds: Array,
+) -> int:  # fmt: skip
+    """Write the keywords to `out` and their weights to `chosen`. Returns the bytes written."""
+    size = len(phrases.keys)
+    firsts, counts, weights = np.empty(size, np.int64), np.empty(size), np.empty(size)
+    owners, is_said = np.zeros(size, np.uint64), np.zeros(size, np.bool_)
+    at = n = 0
+    for row in range(len(bounds) - 1):
+        first, end, top = words.bounds[row], words.bounds[row + 1], 0.0
+        _find_repeats(words, first, end, salt, table, firsts, counts)
+        _weigh(words, phrases, first, end, rarity, lead, firsts, counts, owners, weights)
+        while n - bounds[row] < MAX_KEYWORDS:
+            best, weight = -1, _MIN_WEIGHT * top
+            for i in range(first, end):
+                if weights[i] > weight:
+                    best, weight = i, weights[i]
+            if best < 0:
+                break
+            top, inside = max(top, weight), range(best, best + phrases.lengths[best])
+            repeats = adds = False
+            for i in inside:
+                repeats |= is_said[firsts[i]]
+                is_rare = phrases.word_articles[i] <= _EVERYDAY_SHARE * n_articles + 1
+                adds |= is_rare and not is_said[firsts[i]]
+            if adds or not repeats:
+                for i in inside:
+                    is_said[firsts[i]] = True
+                at = _write(words, phrases, best, book, out, at)
+                chosen[n], n = weight / top, n + 1
+            weights[best] = 0
+            for i in range(first, end):  # its words are spent on their own
+                weights[i] = 0 if phrases.lengths[i] == 1 and is_said[firsts[i]] else weights[i]
+        bounds[row + 1] = n
+    return at
+
+
+def choose_keywords(
+    words: OpeningWords, phrases: Phrases, book: Book, n_articles: int
+) -> list[Keywords]:
+    """The keywords of each article. `n_articles` is how many the phrases were counted in."""
+    n_rows, longest = len(words.bounds) - 1, int(np.diff(words.bounds).max(initial=0))
+    held = np.arange(phrases.articles.max(initial=0) + 1)
+    rarity = 1 + np.log(np.maximum((n_articles + _PRIOR_ARTICLES) / (held + _PRIOR_ARTICLES), 1))
+    lead = 1 + np.exp(np.arange(longest) / -_LEAD_WORDS)
+    table = np.full(4 << longest.bit_length(), -1)
+    out = np.empty(n_rows * MAX_KEYWORDS * (MAX_PHRASE_BYTES + 1), np.uint8)
+    weights, bounds = np.empty(n_rows * MAX_KEYWORDS), np.zeros(n_rows + 1, np.int64)
+    size = _choose(
+        words, phrases, book, n_articles, rarity, lead, SALT, table, out, weights, bounds
+    )
+    spelt = out[:size].tobytes().decode(errors="replace").split("\0")
+    pairs = list(zip(spelt, weights[: bounds[-1]].round(2).tolist(), strict=False))
+    return [pairs[start:end] for start, end in pairwise(bounds.tolist())]
