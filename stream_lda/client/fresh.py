@@ -2,18 +2,27 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from stream_lda.client.mirror import Mirror, ranked
-from stream_lda.client.records import StoredModel, read_hashes
+from stream_lda.batching import batched
+from stream_lda.client import score
+from stream_lda.client.catalogue import Catalogue
+from stream_lda.client.features import Features, hashed
+from stream_lda.client.profile import Profile, Taste
+from stream_lda.client.records import StoredArticle, StoredModel, parse_article, read_hashes
+from stream_lda.client.selection import select
+from stream_lda.client.tallies import read_tallies
 from stream_lda.store.connection import Database
-from stream_lda.store.layout import FLOAT, Floats
+from stream_lda.store.layout import Floats
 
 PAGE = 2000
-ARTICLE_GONE, ALREADY_READ = -1, 0  # verdicts of lua/eligible.lua
+GONE, HIDDEN = -1, 0  # verdicts of lua/offerable.lua
+
+Ranking = list[tuple[str, float]]
 
 
 class FreshArticles:
@@ -27,99 +36,139 @@ class FreshArticles:
         self._db = db
         self._max_age = max_age
         self._limit = limit
-        self._mirror: Mirror | None = None
-        self._originals: dict[str, str] = {}  # of the duplicates in the mirror
+        self._catalogue: Catalogue | None = None
+        self._article_stamp = self._tally_stamp = b"0"  # how far Redis's changes have been copied
         self._lock = threading.Lock()
 
-    def best(
+    @contextmanager
+    def catalogue(self, model: StoredModel, also: Sequence[str] = ()) -> Iterator[Catalogue]:
+        """The catalogue as of now, and for this while with the articles `also`, fresh or not."""
+        with self._lock:
+            catalogue = self._update(model)
+            guests = list({name: None for name in also if name not in catalogue.rows.of})
+            try:
+                self._copy(catalogue, guests)
+                yield catalogue
+            finally:
+                catalogue.drop(guests)
+
+    def recommend(
         self,
         model: StoredModel,
-        score: Callable[[Floats], NDArray[np.floating]],
+        profile: Profile,
         n: int,
-        reader: str = "",
-        except_story: str | None = None,
-    ) -> list[tuple[str, float]]:
-        """The `n` best by `score` that `reader` has not read, one of each story."""
-        with self._lock:
-            while True:
-                mirror = self._update(model)
-                chosen, gone = self._choose(mirror, score(mirror.vectors), n, reader, except_story)
-                self._drop(mirror, gone)
-                if len(chosen) == n or not gone:
-                    return chosen
-                self._mirror = None  # those that are gone may have crowded out others
+        among: Sequence[str] | None,
+        where: Mapping[str, object],
+    ) -> Ranking:
+        while True:
+            with self.catalogue(model, among or ()) as catalogue:
+                scores = catalogue.parts(profile).product() * ~catalogue.read_by(profile)
+                allowed = catalogue.matching(where)
+                if among is None:
+                    allowed &= scores > 0
+                    shares = score.topic_shares(model, profile.topics)
+                    variety = [catalogue["key"], catalogue["story"]], catalogue["topic"], shares
+                    ranking = self._best(catalogue, np.where(allowed, scores, -1), n, *variety)
+                else:
+                    given = np.zeros_like(allowed)
+                    given[[row for row in map(catalogue.rows.of.get, among) if row is not None]] = 1
+                    ranking = self._best(catalogue, np.where(allowed & given, scores, -1), n)
+                if self._catalogue:
+                    return ranking
 
-    def _choose(
-        self, mirror: Mirror, scores: NDArray[np.floating], n: int, reader: str, skip: str | None
-    ) -> tuple[list[tuple[str, float]], list[str]]:
-        chosen: list[tuple[str, float]] = []
-        gone: list[str] = []
-        stories_seen = {skip}
-        for rows in ranked(scores, mirror.times, 2 * n):
-            ids = [mirror.ids[row] for row in rows]
-            stories = [self._originals.get(name, name) for name in ids]
-            triples = [part for pair in zip(ids, stories, strict=True) for part in (reader, *pair)]
-            verdicts = self._db.run("eligible", *triples)
-            for row, name, story, verdict in zip(rows, ids, stories, verdicts, strict=True):
-                if verdict == ARTICLE_GONE:
-                    gone.append(name)
-                elif verdict != ALREADY_READ and story not in stories_seen and len(chosen) < n:
-                    stories_seen.add(story)
-                    chosen.append((name, float(scores[row])))
-            if len(chosen) == n:
-                break
-        return chosen, gone
+    def similar(self, model: StoredModel, article: StoredArticle, n: int) -> Ranking:
+        """The interest of a reader of this article alone, as a share of that in the article."""
+        described = Features.of(article)
+        taste = Taste(
+            article.vector, described.words, described.shares, 1, len(described.words) > 0
+        )
+        while True:
+            with self.catalogue(model, [article.id]) as catalogue:
+                if (row := catalogue.rows.of.get(article.id)) is None:
+                    return []
+                scores = score.interest(catalogue.content(taste, catalogue.overlaps(row)), 1)
+                allowed = catalogue["live"] & (catalogue["key"] != described.key)
+                scores = np.where(allowed, scores / max(scores[row], scores.max()), -1)
+                ranking = self._best(catalogue, scores, n, [catalogue["key"]])
+                if self._catalogue:
+                    return ranking
 
-    def _update(self, model: StoredModel) -> Mirror:
-        keys, mirror = self._db.keys, self._mirror
-        if mirror is not None and mirror.follow(model):
+    def _best(self, catalogue: Catalogue, scores: Floats, n: int, *variety: Any) -> Ranking:
+        """Select until Redis agrees. Discards the catalogue if a new one might give more."""
+        any_gone = False
+        while True:
+            rows, final = select(scores, catalogue["time"], n, *variety)
+            ids, topics = [catalogue.rows.ids[row] for row in rows], catalogue["topic"][rows]
+            pairs = [part for pair in zip(ids, topics.tolist(), strict=True) for part in pair]
+            replies = (self._db.run("offerable", *some) for some in batched(pairs, 1000))
+            verdicts = np.array([verdict for reply in replies for verdict in reply])
+            if (verdicts > HIDDEN).all():
+                if any_gone and len(ids) < n:  # those that are gone may have crowded out others
+                    self._catalogue = None
+                return list(zip(ids, final.tolist(), strict=True))
+            scores[np.isin(catalogue["topic"], topics[verdicts == HIDDEN])] = -1
+            scores[gone := rows[verdicts == GONE]] = -1
+            catalogue.drop([catalogue.rows.ids[row] for row in gone])
+            any_gone |= len(gone) > 0
+
+    def _update(self, model: StoredModel) -> Catalogue:
+        keys, catalogue = self._db.keys, self._catalogue
+        if catalogue is not None and catalogue.follow(model):
             for _ in range(1 + self._limit // PAGE):  # beyond that, starting over is less work
-                _, stamp, changed = self._db.run("changes", keys.articles, mirror.stamp, PAGE)
-                self._copy(mirror, changed)
-                mirror.stamp = stamp
-                if len(changed) < PAGE:
-                    return self._trim(mirror)
-        self._mirror, self._originals, mirror = None, {}, Mirror(model)
-        _, mirror.stamp, _ = self._db.run("changes", keys.articles, "1e18", 1)
+                (_, article_stamp, articles), (_, tally_stamp, tallied) = self._db.run(
+                    "changes",
+                    PAGE,
+                    keys.articles,
+                    self._article_stamp,
+                    keys.tallies,
+                    self._tally_stamp,
+                )
+                self._copy(catalogue, [name.decode() for name in articles])
+                self._copy_tallies(catalogue, [*map(int, tallied)])
+                self._article_stamp, self._tally_stamp = article_stamp, tally_stamp
+                if articles:
+                    self._trim(catalogue)
+                if max(len(articles), len(tallied)) < PAGE:
+                    return catalogue
+        self._catalogue, catalogue = None, Catalogue(model)
+        ends = self._db.run("changes", 1, keys.articles, "1e18", keys.tallies, "1e18")
+        self._article_stamp, self._tally_stamp = (stamp for _, stamp, _ in ends)
         newest = self._db.call("ZREVRANGE", keys.recent, 0, 0, "WITHSCORES")
         oldest = self._cutoff(float(newest[1])) if newest else "-inf"
         latest = self._db.call(
             "ZREVRANGEBYSCORE", keys.recent, "+inf", oldest, "LIMIT", 0, self._limit
         )
-        self._copy(mirror, latest)
-        self._mirror = mirror
-        return self._trim(mirror)
+        self._copy(catalogue, [name.decode() for name in latest])
+        self._catalogue = catalogue
+        return catalogue
 
     def _cutoff(self, newest: float) -> float:
         return min(newest, time.time()) - self._max_age
 
-    def _copy(self, mirror: Mirror, raw_ids: list[bytes]) -> None:
-        ids, model = [name.decode() for name in raw_ids], mirror.model
-        found = {
-            name: stored
-            for name, stored in zip(ids, read_hashes(self._db, ids, model.n_topics), strict=True)
-            if stored and stored[b"model_id"].decode() == model.model_id
-        }
-        self._drop(mirror, ids)
-        if found:
-            hashes = found.values()
-            vectors = np.frombuffer(b"".join(stored[b"vector"] for stored in hashes), FLOAT)
-            times = np.array([float(stored[b"published_at"]) for stored in hashes])
-            versions = np.array([int(stored[b"model_version"]) for stored in hashes])
-            mirror.put(list(found), vectors.reshape(len(found), -1), times, versions)
-            for name, stored in found.items():
-                if original := stored.get(b"duplicate_of"):
-                    self._originals[name] = original.decode()
+    def _copy(self, catalogue: Catalogue, ids: list[str]) -> None:
+        model = catalogue.model
+        for some in batched(ids, PAGE):
+            articles = [
+                parse_article(name, stored, model)
+                for name, stored in zip(
+                    some, read_hashes(self._db, some, model.n_topics), strict=True
+                )
+                if stored and stored[b"model_id"].decode() == model.model_id
+            ]
+            tallies, _ = read_tallies(self._db, [hashed(article.original) for article in articles])
+            catalogue.drop(some)
+            catalogue.put(articles, tallies)
 
-    def _trim(self, mirror: Mirror) -> Mirror:
-        if len(mirror):
-            stale = mirror.times < self._cutoff(mirror.times.max())
-            if (excess := len(mirror) - self._limit) > 0:
-                stale[np.argpartition(mirror.times, excess)[:excess]] = True
-            self._drop(mirror, [mirror.ids[row] for row in np.flatnonzero(stale)])
-        return mirror
+    def _copy_tallies(self, catalogue: Catalogue, keys: list[int]) -> None:
+        if keys := [key for key in keys if key in catalogue.rows_of_key]:
+            for key, tally in zip(keys, read_tallies(self._db, keys)[0], strict=True):
+                for row in catalogue.rows_of_key[key]:
+                    catalogue.set_tally(row, tally)
 
-    def _drop(self, mirror: Mirror, ids: list[str]) -> None:
-        mirror.drop(ids)
-        for name in ids:
-            self._originals.pop(name, None)
+    def _trim(self, catalogue: Catalogue) -> None:
+        if len(rows := np.flatnonzero(catalogue["live"])):
+            times = catalogue["time"][rows]
+            stale = times < self._cutoff(times.max())
+            if (excess := len(rows) - self._limit) > 0:
+                stale[np.argpartition(times, excess)[:excess]] = True
+            catalogue.drop([catalogue.rows.ids[row] for row in rows[stale]])

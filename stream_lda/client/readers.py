@@ -1,144 +1,151 @@
-"""Readers' profiles in Redis."""
+"""Reads and updates readers' profiles in Redis."""
 
-import threading
 import time
-from typing import Any
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from xxhash import xxh3_128_hexdigest
 
-from stream_lda.client import preferences
-from stream_lda.client.mirror import Mirror, ranked
+from stream_lda.batching import batched
+from stream_lda.client.features import hashed
+from stream_lda.client.profile import MAX_READS, TASTE, Profile, Read, topics_type
 from stream_lda.client.records import StoredArticle, StoredModel
 from stream_lda.store.connection import Database
-from stream_lda.store.layout import CALL_BYTES, FLOAT, Floats
 from stream_lda.store.sentinel import Copies
 
+MAX_READER_LENGTH = 512
 KEEP_HALF_LIVES = 8  # a profile that has faded this long without a read is deleted
-ELIGIBLE, READER_GONE, ARTICLE_GONE = 1, -2, -1  # verdicts of lua/eligible.lua
+CALL_ACTIONS = 128
+
+ActionType = Literal["read", "shown", "follow", "mute"]
 
 
-def profile_type(model: StoredModel) -> np.dtype[np.void]:
-    """The layout of a stored profile: its counts as of `time`, in the topics of `version`."""
-    return np.dtype(
-        [
-            ("time", "<f8"),
-            ("version", "<i8"),
-            ("counts", FLOAT, model.n_topics),
-            ("model_id", f"S{len(model.model_id.encode())}"),
-        ]
-    )
+class Action(NamedTuple):
+    reader: str
+    type: ActionType
+    at: float
+    article: str = ""
+    subject: int = 0  # what is followed or muted
+    undo: bool = False
+
+
+class _Stored(NamedTuple):
+    profile: Profile
+    forgotten: bytes  # when the reader was last forgotten, if there is a reads topic
+
+
+def reader_id(reader: object) -> str:
+    if not isinstance(reader, str | int | np.integer):  # None would pool all anonymous readers
+        raise TypeError(f"a reader's id is a string, not {type(reader).__name__}")
+    if not 0 < len(text := str(reader)) <= MAX_READER_LENGTH:
+        raise ValueError(f"a reader's id has 1 to {MAX_READER_LENGTH} characters")
+    return text
+
+
+def reader_digest(reader: str) -> str:
+    """Stands for a reader in what must outlast `forget`."""
+    return xxh3_128_hexdigest(reader.encode())
 
 
 class Readers:
-    """Reads and updates profiles. Any number of threads and processes may do so at once."""
+    """Any number of threads and processes may update profiles at once."""
 
     def __init__(self, db: Database, half_life: float) -> None:
         self._db = db
-        self._half_life = half_life
-        self._mirror: Mirror | None = None
-        self._lock = threading.Lock()
+        self.half_life = half_life
+        self.keep_seconds = max(1, round(KEEP_HALF_LIVES * half_life))
 
-    def counts(self, model: StoredModel, reader: str) -> Floats:
-        """The reader's counts as they have faded by now; zeros for a new reader."""
-        stored = self._db.call("GET", self._db.keys.reader(reader))
-        return self._parse(model, reader, stored, time.time())
+    def profile(self, model: StoredModel, reader: str) -> Profile:
+        return self._load(model, [reader])[0].profile
 
-    def record(self, model: StoredModel, reader: str, article: StoredArticle, at: float) -> bool:
-        keep_seconds = max(1, round(KEEP_HALF_LIVES * self._half_life))
-        while True:
-            stored, now = self._db.call("GET", self._db.keys.reader(reader)), time.time()
-            counts = self._parse(model, reader, stored, now)
-            counts += self._faded(now - at) * article.vector
-            fields = (now, model.version, counts, model.model_id.encode())
-            profile = np.array(fields, profile_type(model)).tobytes()
-            outcome = self._db.run(
-                "record_read",
-                reader,
-                stored or b"",
-                profile,
-                article.id,
-                article.original,
-                keep_seconds,
-                copies=Copies.PROMOTABLE,
-            )
-            if outcome >= 0:
-                return bool(outcome)
+    def apply(
+        self,
+        model: StoredModel,
+        actions: Sequence[Action],
+        articles: Mapping[str, StoredArticle],
+        reads: dict[str, Read] | None = None,
+    ) -> int:
+        """Returns how many actions counted. `articles` has all that are read; `reads` is a cache.
 
-    def forget(self, reader: str) -> bool:
-        existed = bool(self._db.run("forget", reader, copies=Copies.PROMOTABLE))
-        with self._lock:
-            if self._mirror is not None:
-                self._mirror.drop([reader])
-        return existed
-
-    def audience(
-        self, model: StoredModel, article: StoredArticle, n: int
-    ) -> list[tuple[str, float]]:
-        """The `n` readers who score the article highest, among those who have not read its story.
-
-        Changed profiles are copied first, and the readers chosen are checked against Redis.
+        What a reader did before being forgotten does not count, and nor does a repeated read.
         """
-        with self._lock:
-            mirror = self._update(model)
-            faded = self._faded(time.time() - mirror.times)
-            scores = preferences.reader_scores(
-                model, article.vector, mirror.vectors, mirror.totals, faded
-            )
-            chosen, gone = [], []
-            for rows in ranked(scores, mirror.times, n):
-                readers = [mirror.ids[row] for row in rows]
-                triples = [
-                    part for name in readers for part in (name, article.id, article.original)
-                ]
-                verdicts = self._db.run("eligible", *triples)
-                if verdicts[0] == ARTICLE_GONE:
-                    return []
-                for row, reader, verdict in zip(rows, readers, verdicts, strict=True):
-                    if verdict == ELIGIBLE:
-                        chosen.append((reader, float(scores[row])))
-                    elif verdict == READER_GONE:
-                        gone.append(reader)
-                if len(chosen) >= n:
-                    break
-            mirror.drop(gone)
-            return chosen[:n]
+        counted, reads = 0, {} if reads is None else reads
+        for action in actions:
+            if action.type == "read" and action.article not in reads:
+                reads[action.article] = Read.of(articles[action.article])
+        for some in batched(sorted(actions, key=lambda action: action.reader), CALL_ACTIONS):
+            pending: dict[str, list[Action]] = defaultdict(list)
+            for action in some:
+                pending[action.reader].append(action)
+            while pending:
+                loaded = zip(pending.values(), self._load(model, list(pending)), strict=True)
+                edits = [_edit(own, stored, articles, reads) for own, stored in loaded]
+                arguments = [part for _, edit in edits for part in edit]
+                written = self._db.run(
+                    "write_readers", self.keep_seconds, *arguments, copies=Copies.PROMOTABLE
+                )
+                for reader, (count, _), done in zip(list(pending), edits, written, strict=True):
+                    if done:
+                        counted += count
+                        del pending[reader]
+        return counted
 
-    def _faded(self, age: float | NDArray[np.float64]) -> Any:
-        return np.exp2(-np.maximum(age, 0) / self._half_life)
+    def forget(self, reader: str, logged_at: float | None = None) -> bool:
+        """`logged_at` is the time of the record that asks for it, if it is from the reads topic."""
+        arguments = reader, reader_digest(reader), hashed(reader), TASTE.itemsize
+        at = time.time() if logged_at is None else logged_at
+        origin = "call" if logged_at is None else "log"
+        return bool(self._db.run("forget", *arguments, at, origin, copies=Copies.PROMOTABLE))
 
-    def _parse(self, model: StoredModel, reader: str, stored: bytes | None, now: float) -> Floats:
-        if stored is None:
-            return np.zeros(model.n_topics, FLOAT)
-        layout = profile_type(model)
-        owner = stored[layout.itemsize - layout["model_id"].itemsize :]
-        model.check(f"the profile of reader {reader!r}", owner)
-        (profile,) = np.frombuffer(stored, layout)
-        counts = model.current(profile["counts"], profile["version"])
-        counts *= self._faded(now - profile["time"])
-        return counts
+    def _load(self, model: StoredModel, readers: list[str]) -> list[_Stored]:
+        owners = [part for reader in readers for part in (reader, reader_digest(reader))]
+        found, now = self._db.run("get_readers", MAX_READS, *owners), time.time()
+        loaded, model_id_at = [], topics_type(model).itemsize - len(model.model_id.encode())
+        for reader, (topics, taste, forgotten, old_reads) in zip(readers, found, strict=True):
+            if topics:
+                model.check(f"the profile of reader {reader!r}", topics[model_id_at:])
+            profile = Profile(model, now, self.half_life, topics, taste)
+            for name in old_reads:
+                profile.list_read(hashed(name.decode()))
+            loaded.append(_Stored(profile, forgotten))
+        return loaded
 
-    def _update(self, model: StoredModel) -> Mirror:
-        if self._mirror is None or not self._mirror.follow(model):
-            self._mirror = Mirror(model)
-        mirror, keys, layout = self._mirror, self._db.keys, profile_type(model)
-        page, owner = max(1, CALL_BYTES // layout.itemsize), model.model_id.encode()
-        while True:
-            total, stamp, changed = self._db.run("changes", keys.readers, mirror.stamp, page)
-            if len(mirror) > 2 * total + page:  # most of the copies are of readers who have gone
-                mirror = self._mirror = Mirror(model)
+
+def _edit(
+    actions: list[Action],
+    stored: _Stored,
+    articles: Mapping[str, StoredArticle],
+    reads: Mapping[str, Read],
+) -> tuple[int, list[Any]]:
+    """Carry out one reader's actions. Returns how many counted, and their part of the write."""
+    profile, reader, counted = stored.profile, actions[0].reader, 0
+    tallies: list[Any] = []
+    learned = False
+    for action in actions:
+        if stored.forgotten and action.at < float(stored.forgotten):
+            continue
+        if action.type in ("follow", "mute"):
+            profile.choose(action.subject, action.type == "mute", action.undo)
+        else:
+            article = articles.get(action.article)
+            key = hashed(name := article.original if article else action.article)
+            was_read, was_shown = profile.has_read(key), profile.was_shown(key)
+            if action.type == "shown":
+                profile.show(key)
+                counters = [] if was_shown else ["shown", "clicks"] if was_read else ["shown"]
+            elif was_read:
                 continue
-            if changed:
-                readers = [name.decode() for name in changed]
-                stored = self._db.call("MGET", *map(keys.reader, readers))
-                found = {
-                    reader: profile
-                    for reader, profile in zip(readers, stored, strict=True)
-                    if profile and len(profile) == layout.itemsize and profile.endswith(owner)
-                }
-                rows = np.frombuffer(b"".join(found.values()), layout)
-                mirror.reserve(total)
-                mirror.put(list(found), rows["counts"], rows["time"], rows["version"])
-            mirror.stamp = stamp
-            if len(changed) < page:
-                return mirror
+            else:
+                profile.learn(reads[action.article], action.at)
+                counters = ["reads", "clicks"] if was_shown else ["reads"]
+                if oldest := profile.list_read(key):
+                    tallies += "leave", oldest, ""
+            tallies += [part for counter in counters for part in (counter, key, name)]
+        counted += 1
+        learned |= action.type != "shown"
+    topics, taste = profile.stored() if counted else (b"", b"")
+    owner = reader, reader_digest(reader), hashed(reader)
+    expected = profile.revision + stored.forgotten
+    return counted, [*owner, expected, topics if learned else b"", taste, len(tallies), *tallies]

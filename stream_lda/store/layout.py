@@ -50,6 +50,7 @@ class Keys:
         self.recent = f"{self.prefix}:recent"
         self.takedowns = f"{self.prefix}:takedowns"
         self.readers = f"{self.prefix}:readers"
+        self.tallies = f"{self.prefix}:tallies"
         self.activity = f"{self.prefix}:activity"
         self.lease = f"{self.prefix}:lease"
         self.source = f"{self.prefix}:source"
@@ -62,6 +63,15 @@ class Keys:
 
     def reader(self, reader: str) -> str:
         return f"{self.prefix}:reader:{reader}"
+
+    def taste(self, reader: str) -> str:
+        return f"{self.prefix}:taste:{reader}"
+
+    def tally(self, article_key: int) -> str:
+        return f"{self.prefix}:tally:{article_key:d}"
+
+    def offered(self, article_id: str) -> str:
+        return f"{self.prefix}:offered:{article_id}"
 
     def snapshot(self, name: str) -> str:
         return f"{self.prefix}:snapshot:{name}"

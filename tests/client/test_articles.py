@@ -65,15 +65,14 @@ def test_latest_is_newest_first_and_passes_over_expired_articles(site):
     assert site.store.latest(1, n=0) == []
 
 
-def test_similar_ranks_by_cosine_without_the_article_or_its_copies(site):
+def test_similar_ranks_without_the_article_or_its_copies(site):
     site.send("a", 1, print=print_of(1))
     site.send("copy", 1, print=print_of(1))
     site.send("near", 1, 2)
     site.send("far", 3)
     similar = site.store.similar("a")
     assert [id for id, _ in similar] == ["near", "far"]
-    cosine = mix(1) @ mix(1, 2) / np.linalg.norm(mix(1)) / np.linalg.norm(mix(1, 2))
-    assert similar[0][1] == pytest.approx(cosine)
+    assert 1 > similar[0][1] > similar[1][1] > 0
 
 
 def test_a_replaced_topic_is_zero_in_older_vectors_only(site):

@@ -5,7 +5,9 @@ from pathlib import Path
 from stream_lda.settings import RedisSettings
 from tests.store.site import print_of
 
-PAGE = (Path(__file__).parents[2] / "docs" / "redis.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = (DOCS / "redis.md").read_text("utf-8")
+RECOMMENDING = (DOCS / "recommending.md").read_text("utf-8")
 
 
 def examples(language):
@@ -23,6 +25,15 @@ def test_the_python_examples_recommend_and_push_once(site, capsys):
     assert first.endswith("Ash cloud")
     assert second.endswith("Budget")
     assert push == "push to ada: Ash cloud [new:article-2]"
+
+
+def test_the_push_example_pushes_once(site, capsys):
+    site.store.record_read("ada", site.send("a", 7, terms="volcano", age=7200).article.id)
+    site.send("b", 7, title="Ash cloud", terms="volcano ash")
+    site.send("c", 0, title="Budget")
+    code = re.findall(r"```python\n(.*?)```", RECOMMENDING, re.DOTALL)[0]
+    exec(code.replace("redis://localhost", site.url), {})
+    assert capsys.readouterr().out == "push to ada: Ash cloud [new:b:ada]\n"
 
 
 def test_the_readmes_example_recommends(site):
@@ -45,5 +56,7 @@ def test_every_key_is_on_the_page(site):
     site.send("b")
     site.store.record_read("r", "a")
     site.store.events("push")
+    site.send("c", 1, terms="a")
+    assert site.store.push_audience("c", stream_key="k")
     for key in site.db.call("KEYS", "*"):
-        assert f"`lda:{key.decode().split(':')[1]}" in PAGE
+        assert f"`lda:{key.decode().split(':')[1]}" in PAGE + RECOMMENDING

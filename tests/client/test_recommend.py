@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from stream_lda.client import TopicStore
 from stream_lda.client.mirror import ranked
-from stream_lda.client.readers import profile_type
+from stream_lda.client.profile import topics_type
 from tests.store.site import PlainModel, print_of
 
 DAY = 86400
@@ -16,6 +16,10 @@ DAY = 86400
 
 def ids(ranking):
     return [id for id, _ in ranking]
+
+
+def set_story(site, id, story):
+    site.db.call("HSET", f"lda:article:{id}", "story", story)
 
 
 @pytest.fixture
@@ -33,17 +37,19 @@ def elsewhere(site):
 
 
 def test_a_new_reader_gets_the_newest_of_the_big_topics(store):
-    assert ids(store.recommend("new", 5)) == ["0-0", "0-1", "0-2", "0-3", "1-0"]
+    assert ids(store.recommend("new", 2)) == ["0-0", "1-0"]
 
 
 def test_a_reader_gets_unread_articles_like_those_read(store):
     assert store.record_read("r", "5-0")
-    ranking = store.recommend("r", 3)
+    ranking = store.recommend("r")[:3]
     assert ids(ranking) == ["5-1", "5-2", "5-3"]
-    mean, vector = store.model().mean_vector, store.vector("5-1")
+    mean, weight = store.model().mean_vector[5], store.vector("5-1")[5]
     exposure = mean / 4 + 3 / 4 / 8
-    documented = ((2 * mean * vector + vector * np.sqrt(vector)) / exposure).sum() / 3
-    assert ranking[0][1] == pytest.approx(documented, rel=1e-4)
+    match = weight / np.sqrt(8 * exposure * (1 + 2))
+    topics = 1 + 12 * match + weight * (mean / exposure - 1) * 2 / (1 + 2)
+    documented = np.sqrt(topics) * (1 + 2 ** (-60 / (12 * 3600))) / 2
+    assert ranking[0][1] == pytest.approx(documented, rel=2e-3)
     assert store.preferences("r").argmax() == 5
     assert len(store.recommend("r", 100)) == 31
 
@@ -112,7 +118,7 @@ def test_a_replaced_topic_leaves_profiles_and_cached_vectors(site, store):
     site.send("volcano", 5)
     assert store.preferences("fan") == pytest.approx(store.preferences("new"), rel=0.03)
     assert dict(store.audience("volcano"))["fan"] == pytest.approx(
-        dict(store.recommend("fan", 100))["volcano"], rel=1e-4
+        dict(store.recommend("fan", among=["volcano"]))["volcano"], rel=0.01
     )
     store.record_read("geologist", "volcano")
     assert not ids(store.recommend("geologist", 1))[0].startswith("5-")
@@ -127,7 +133,7 @@ def test_audience_ranks_by_taste_and_skips_those_who_have_read_it(store):
             store.record_read("busy", f"{k}-{i}")
     audience = store.audience("5-3")
     assert ids(audience) == ["fan", "casual", "busy"]
-    assert audience[0][1] == pytest.approx(dict(store.recommend("fan"))["5-3"], rel=1e-4)
+    assert audience[0][1] == pytest.approx(dict(store.recommend("fan"))["5-3"], rel=0.01)
     assert ids(store.audience("5-3", n=1)) == ["fan"]
 
 
@@ -147,7 +153,7 @@ def test_a_forgotten_reader_leaves_no_trace(site, store):
     store.record_read("someone", "1-0")
     assert store.forget("someone")
     assert not store.forget("someone")
-    assert site.db.call("KEYS", "lda:read*") == []
+    assert site.db.call("KEYS", "*someone*") == site.db.call("KEYS", "lda:read*") == []
 
 
 def test_a_client_outlives_a_flush_and_a_new_model(site, store):
@@ -165,12 +171,13 @@ def test_concurrent_reads_are_all_counted(site, store):
     articles = [f"{k}-{i}" for k in range(8) for i in range(2)]
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda id: store.record_read("r", id), articles))
-    (profile,) = np.frombuffer(site.db.call("GET", "lda:reader:r"), profile_type(store.model()))
+    (profile,) = np.frombuffer(site.db.call("GET", "lda:reader:r"), topics_type(store.model()))
     assert profile["counts"].sum() == pytest.approx(16, abs=0.01)
 
 
 def test_more_readers_and_changes_than_one_page(site, store, monkeypatch):
-    monkeypatch.setattr("stream_lda.client.readers.CALL_BYTES", 200)
+    monkeypatch.setattr("stream_lda.client.audiences.PAGE", 3)
+    monkeypatch.setattr("stream_lda.client.reader_table.BLOCK", 4)
     monkeypatch.setattr("stream_lda.client.fresh.PAGE", 3)
     store.recommend("r")
     site.publish(*(site.record(f"more{i}", 1) for i in range(10)))

@@ -26,5 +26,8 @@ def test_simulated_readers_get_their_subject_among_articles_nobody_has_read(redi
             assert site.store.record_read(subject, str(read))
         recommended = [int(id) for id, _ in site.store.recommend(subject, 10)]
         assert min(recommended) >= 600
-        precisions.append(np.mean(subjects[recommended] == subject))
+        assert subjects[recommended[0]] == subject
+        # A subject of this feed has only a few stories, and the list above has one of each.
+        ranked = site.store.recommend(subject, 10, among=map(str, range(600, 1200)))
+        precisions.append(np.mean(subjects[[int(id) for id, _ in ranked]] == subject))
     assert np.mean(precisions) > 0.7  # chance is under 0.1

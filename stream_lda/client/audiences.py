@@ -1,0 +1,139 @@
+"""The readers for an article: all who might like it, and those to push it to."""
+
+import threading
+import time
+from typing import Any
+
+import numpy as np
+
+from stream_lda.batching import batched
+from stream_lda.client.features import hashed
+from stream_lda.client.mirror import ranked
+from stream_lda.client.profile import TASTE, topics_type
+from stream_lda.client.reader_table import Query, ReaderTable
+from stream_lda.client.readers import Readers
+from stream_lda.client.records import StoredModel
+from stream_lda.store.connection import Database
+from stream_lda.store.sentinel import Copies
+
+PAGE = 250
+GONE, REFUSED, CHOSEN = -1, 0, 1  # verdicts on a reader, of lua/eligible.lua and lua/push.lua
+
+MIN_PUSH_INTEREST = 7.5
+BAR_STEP = 0.03  # how far a reader's bar rises, as a logarithm, with each article that clears it
+DAY = 86400
+
+
+class Audiences:
+    """Keeps a copy of every profile. Each call first copies what has changed, and checks the
+    readers that it chose against Redis. Thread-safe.
+    """
+
+    def __init__(self, db: Database, readers: Readers) -> None:
+        self._db, self._readers = db, readers
+        self._table: ReaderTable | None = None
+        self._stamp = b"0"  # how far Redis's changes have been copied
+        self._lock = threading.Lock()
+
+    def best(self, query: Query, n: int) -> list[tuple[str, float]]:
+        with self._lock:
+            table = self._update(query.model)
+            scores = table.interest(query, time.time()) * query.for_all
+            chosen: list[tuple[str, float]] = []
+            for rows in ranked(scores, table["time"], n):
+                readers = [table.rows.ids[row] for row in rows if scores[row] > 0]
+                verdicts = self._db.run("eligible", *_about(query), *readers)
+                if not verdicts:
+                    break
+                judged = list(zip(readers, scores[rows].tolist(), verdicts, strict=False))
+                chosen += [
+                    (reader, value) for reader, value, verdict in judged if verdict == CHOSEN
+                ]
+                table.drop(reader for reader, _, verdict in judged if verdict == GONE)
+                if len(chosen) >= n:
+                    break
+            return chosen[:n]
+
+    def push(self, query: Query, per_day: int, key: str) -> list[tuple[str, float]]:
+        """Choose readers by lua/push.lua. With an event's `key`, also write to `lda:pushes`.
+
+        Bars in Redis only rise beyond what the table knows, so it can rule most readers out.
+        """
+        article = query.article
+        offered = self._db.keys.offered(article.original)
+        fall, at = BAR_STEP * per_day / DAY, article.published_at
+        with self._lock:
+            table = self._update(query.model)
+            interest = table.interest(query, time.time())
+            rows = np.flatnonzero(interest > MIN_PUSH_INTEREST)
+            heights = np.log(interest[rows] / MIN_PUSH_INTEREST)
+            if (repeat := self._db.call("GET", offered)) not in (None, article.id.encode()):
+                return []  # a near-duplicate has had its turn
+            if not repeat:
+                fallen = fall * np.maximum(at - table["bar_time"][rows], 0)
+                hopeful = heights > table["bar"][rows] - fallen
+                rows, heights = rows[hopeful], heights[hopeful]
+            rule = [per_day, BAR_STEP, fall, self._readers.keep_seconds, int(bool(repeat)), key]
+            chosen, gone, new_bars = [], [], []
+            for some in batched(zip(rows.tolist(), heights.tolist(), strict=True), PAGE):
+                readers = [(table.rows.ids[row], float(interest[row]), h) for row, h in some]
+                arguments = *_about(query), query.features.story, at, *rule
+                flat = [part for reader in readers for part in reader]
+                reply = self._db.run("push", *arguments, *flat, copies=Copies.PROMOTABLE)
+                if not reply:
+                    return []
+                for (reader, value, _), verdict in zip(readers, reply[::2], strict=True):
+                    if verdict == CHOSEN:
+                        chosen.append((reader, value))
+                    elif verdict == GONE:
+                        gone.append(reader)
+                new_bars += reply[1::2]
+            self._db.call("SET", offered, article.id, "EX", 7 * DAY)
+            table["bar"][rows], table["bar_time"][rows] = np.array(new_bars) / 1e4, at
+            table.drop(gone)
+            return sorted(chosen, key=lambda pair: -pair[1])
+
+    def drop(self, reader: str) -> None:
+        with self._lock:
+            if self._table is not None:
+                self._table.drop([reader])
+
+    def _update(self, model: StoredModel) -> ReaderTable:
+        if self._table is None or not self._table.follow(model):
+            self._table, self._stamp = ReaderTable(model, self._readers.half_life), b"0"
+        while True:
+            ((total, stamp, changed),) = self._db.run(
+                "changes", PAGE, self._db.keys.readers, self._stamp
+            )
+            if (
+                len(self._table.rows) > 2 * total + PAGE
+            ):  # most of the copies are of readers who have gone
+                self._table, self._stamp = ReaderTable(model, self._readers.half_life), b"0"
+                continue
+            if changed:
+                self._copy(self._table, [name.decode() for name in changed])
+            self._stamp = stamp
+            if len(changed) < PAGE:
+                return self._table
+
+    def _copy(self, table: ReaderTable, readers: list[str]) -> None:
+        keys, layout, owner = self._db.keys, topics_type(table.model), table.model.model_id.encode()
+        names = [name for r in readers for name in (keys.reader(r), keys.taste(r))]
+        stored, size = self._db.call("MGET", *names), TASTE.itemsize
+        found = [
+            (reader, topics, taste[:size] if taste else bytes(size))
+            for reader, topics, taste in zip(readers, stored[::2], stored[1::2], strict=True)
+            if topics and len(topics) == layout.itemsize and topics.endswith(owner)
+        ]
+        if found:
+            ids, topics, tastes = zip(*found, strict=True)
+            table.put(
+                ids, np.frombuffer(b"".join(topics), layout), np.frombuffer(b"".join(tastes), TASTE)
+            )
+
+
+def _about(query: Query) -> list[Any]:
+    """The arguments that lua/offers.lua's `article_in` takes."""
+    article = query.article
+    topic, key = query.features.topic, query.features.key.to_bytes(4, "little")
+    return [article.id, article.original, topic, hashed(article.id), key, TASTE.itemsize]

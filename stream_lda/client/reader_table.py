@@ -1,0 +1,173 @@
+"""Readers in memory, laid out so that an article can be scored against all of them at once."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stream_lda.client import score
+from stream_lda.client.catalogue import Catalogue
+from stream_lda.client.features import SLOTS, WORDS, Features, Hashes, topic_subject
+from stream_lda.client.mirror import Rows, grown, replaced_topics
+from stream_lda.client.postings import Postings
+from stream_lda.client.records import StoredArticle, StoredModel
+from stream_lda.store.layout import FLOAT, Floats
+
+BLOCK = 2000  # readers whose values of one slot lie side by side
+COLUMNS = {
+    "live": "?", "time": "f8", "version": "i8", "word_unit": "f4", "unit": "f4",
+    "bar": "f4", "bar_time": "f8",
+    "reads": "f4", "reads_with_words": "f4", "words": "f4", "topics": "f4",
+}  # fmt: skip
+MUTED = -4.0  # outweighs following both an article's story and its topic
+
+
+class Query(NamedTuple):
+    """An article, with what the catalogue knows of it."""
+
+    model: StoredModel
+    article: StoredArticle
+    features: Features
+    topics: Floats
+    words: Floats
+    articles_with_tags: NDArray[np.int32]
+    articles: int
+    co_read: tuple[Hashes, Floats]
+    for_all: float  # the factors that are the same for every reader
+
+    @classmethod
+    def of(cls, article: StoredArticle, catalogue: Catalogue) -> "Query":
+        described, row = Features.of(article), catalogue.rows.of[article.id]
+        return cls(
+            catalogue.model,
+            article,
+            described,
+            score.topic_factors(article.vector),
+            score.word_factors(described.shares) * catalogue.word_discount(described.words),
+            catalogue.articles_with(described.tags),
+            len(catalogue.rows),
+            catalogue.co_read(row),
+            float(catalogue.appeal()[row] * catalogue.newness()[row]),
+        )
+
+
+class ReaderTable:
+    """Profiles of one model. `table[name]` is one of COLUMNS. Not thread-safe.
+
+    The square root of each count takes a byte, as a multiple of the reader's `word_unit` or
+    `unit`. An article is scored by looking only at the slots and topics that it has.
+    """
+
+    def __init__(self, model: StoredModel, half_life: float) -> None:
+        self.model = model
+        self.rows = Rows()
+        self._half_life = half_life
+        self._columns = {name: np.zeros(0, kind) for name, kind in COLUMNS.items()}
+        self._fingerprints = np.zeros((0, SLOTS, BLOCK), np.uint16)
+        self._roots = np.zeros((0, SLOTS + model.n_topics, BLOCK), np.uint8)  # topics come last
+        self._choices = Postings()
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._columns[column][: len(self.rows.ids)]
+
+    def follow(self, model: StoredModel) -> bool:
+        """Zero the topics that `model` has replaced. Returns False if a fresh copy is needed."""
+        if (replaced := replaced_topics(self.model, model)) is None:
+            return False
+        for topic in replaced:
+            older = np.flatnonzero(self["version"] < model.since_versions[topic])
+            places = older // BLOCK, SLOTS + topic, older % BLOCK
+            lost = (self._roots[places] * self["unit"][older]) ** 2
+            self["topics"][older] = np.maximum(self["topics"][older] - lost, 0)
+            self._roots[places] = 0
+        self.model = model
+        return True
+
+    def put(self, readers: Sequence[str], topics: NDArray[Any], tastes: NDArray[Any]) -> None:
+        """Add or overwrite readers, given as arrays of `topics_type` and `TASTE`."""
+        rows = np.array([self.rows.add(reader) for reader in readers], np.intp)
+        self._make_room()
+        since = np.where(tastes["format"], tastes["time"] - topics["time"], 0)
+        faded = np.exp2(np.minimum(since / self._half_life, 0)).astype(FLOAT)
+        current = topics["counts"] * (self.model.since_versions <= topics["version"][:, None])
+        counts = np.hstack([tastes["counts"].astype(FLOAT) * faded[:, None], current])
+        facts = {
+            "live": True,
+            "time": topics["time"],
+            "version": topics["version"],
+            "reads": tastes["reads"] * faded,
+            "reads_with_words": tastes["reads_with_words"] * faded,
+            "words": counts[:, WORDS].sum(1),
+            "topics": current.sum(1),
+        }
+        roots = np.sqrt(counts, out=counts)
+        for name, part in ("word_unit", roots[:, WORDS]), ("unit", roots[:, WORDS.stop :]):
+            facts[name] = unit = part.max(1) / 255 + np.float32(1e-12)
+            part /= unit[:, None]
+        for name, fact in facts.items():
+            self._columns[name][rows] = fact
+        self._roots[rows // BLOCK, :, rows % BLOCK] = np.rint(roots).astype(np.uint8)
+        self._fingerprints[rows // BLOCK, :, rows % BLOCK] = tastes["fingerprints"]
+        self._choices.drop(rows)
+        for index in np.flatnonzero(tastes["choices"][:, -1]):
+            choices = np.trim_zeros(tastes["choices"][index]).astype(np.uint32)
+            signs = np.where(choices & 1, MUTED, 1).astype(FLOAT)
+            self._choices.put(rows[index], choices >> 1, signs)
+
+    def drop(self, readers: Iterable[str]) -> None:
+        for reader in readers:
+            if (row := self.rows.drop(reader)) is not None:
+                for column in self._columns.values():
+                    column[row] = 0
+
+    def interest(self, query: Query, now: float) -> Floats:
+        """Each reader's interest in the article; 0 if they have muted it or are gone."""
+        described, size = query.features, len(self.rows.ids)
+        age = np.maximum(now - self["time"], 0).astype(FLOAT)
+        root_faded = np.exp2(age / np.float32(-2 * self._half_life))
+        faded, unit = root_faded**2, self["unit"] * root_faded
+        sizes = score.Sizes(*(self[name] * faded for name in score.Sizes._fields))
+        held = np.flatnonzero(query.topics)
+        weights = (query.topics * score.topic_discount(self.model))[held]
+        topics = np.empty((len(self._roots), BLOCK), FLOAT)
+        for block, roots in enumerate(self._roots):
+            topics[block] = weights @ roots[SLOTS + held].astype(FLOAT)
+        content = score.lifts(
+            self._dot(described.words, query.words) * self["word_unit"] * root_faded,
+            topics.ravel()[:size] * unit,
+            self._dot(*query.co_read) * unit,
+            score.usual_lift(self.model, query.topics),
+            len(described.words) > 0,
+            sizes,
+        )
+        lifts = self["live"].astype(FLOAT)
+        for tag, offered in zip(described.tags, query.articles_with_tags, strict=True):
+            counts = (self._dot([tag], [np.float32(1)]) * unit) ** 2
+            lifts *= score.tag_lift(counts, sizes.reads, offered, query.articles)
+        subjects = [described.story]
+        if described.topic >= 0:
+            subjects.append(topic_subject(self.model, described.topic))
+        keys = np.array([subject >> 1 for subject in subjects], np.uint32)
+        chosen = self._choices.dot(keys, np.ones(len(keys), FLOAT), size)
+        interest: Floats = score.interest(content, lifts) * score.chosen_lift(
+            chosen > 0, chosen < 0
+        )
+        return interest
+
+    def _dot(self, features: Iterable[Any], weights: Iterable[Any]) -> Floats:
+        sums = np.zeros(len(self._roots) * BLOCK, FLOAT)
+        all_roots, block_size = self._roots.ravel(), self._roots.shape[1] * BLOCK
+        for wanted, weight in zip(map(int, features), weights, strict=True):
+            slot, fingerprint = divmod(wanted, 1 << 16)
+            rows = np.flatnonzero(self._fingerprints[:, slot] == fingerprint)
+            places = rows + rows // BLOCK * (block_size - BLOCK) + slot * BLOCK
+            np.add.at(sums, rows, weight * all_roots.take(places))
+        return sums[: len(self.rows.ids)]
+
+    def _make_room(self) -> None:
+        size = len(self.rows.ids)
+        self._columns = {name: grown(column, size) for name, column in self._columns.items()}
+        if (blocks := -(-size // BLOCK)) > len(self._roots):
+            for table in (self._roots, self._fingerprints):  # in place: a copy would double memory
+                table.resize((blocks, *table.shape[1:]), refcheck=False)
