@@ -2,8 +2,9 @@
 
 Each input waits in a new topic, followed by a real article in each partition, when a daemon with
 default settings and a model of synthetic news starts. "Passed" is the time from its being ready
-until those articles are scored, which takes reading all the input. Another real article is sent
-then, while the learner may still be at work, and "next" is the time until that is scored.
+until those articles are scored, which takes reading all the input; the daemon's CPU time is given
+too. Another real article is sent then, while the learner may still be at work, and "next" is the
+time until that is scored.
 
 The cap is enforced by this program: it reads the kernel's peak of the daemon's resident memory
 (VmHWM, which misses no spike) twenty times a second, and kills the daemon when it is over. Linux.
@@ -145,7 +146,9 @@ def measure(kafka, model, name, times):
         state.unlock()
         stack.enter_context(process)
         seconds_until(process, lambda: process.get("/readyz")[0] == 200)
+        starting_cpu = rig.cpu_seconds(process)
         passed = seconds_until(process, lambda: have_vectors(*behind))
+        passing_cpu = rig.cpu_seconds(process) - starting_cpu
         send(0, [real("next", 10)])
         next_seconds = seconds_until(process, lambda: have_vectors("next"))
         seconds_until(process, lambda: caught_up(process))
@@ -158,8 +161,9 @@ def measure(kafka, model, name, times):
             "scored": scored,
             "rejected": rejected,
             "passed, s": round(passed, 1),
+            "passed, CPU s": round(passing_cpu, 1),
             "next, s": round(next_seconds, 2),
-            "CPU, s": round(rig.cpu_seconds(process)),
+            "all CPU, s": round(rig.cpu_seconds(process)),
             "peak, MB": round(rig.peak_megabytes(process)),
             "Redis, MB": round(client.info("memory")["used_memory"] / 1e6),
             "ok": scored + rejected == n_records and next_seconds <= NEXT_SECONDS,

@@ -202,6 +202,8 @@ def _keep_within_limits(article: Article) -> None:
         article.title, article.body = title[:end], f"{title[end:].lstrip()}\n{article.body}"
     if article.tokens is None:
         values.check_distinct_words(article.body)
+    if not article.fields:
+        return
     if len(article.fields) > MAX_FIELDS:
         raise BadArticle("too_large", f"it has more than {MAX_FIELDS} pass-through fields")
     total = 0

@@ -125,10 +125,10 @@ class FeedMapping:
         Its own fields stay, since it may have the id, and the settings' paths may start there.
         """
         layout = self.layout(record)
-        if not layout.wrappers or not levels_left or has_full_text(layout, record):
-            return record
         for key in layout.wrappers:
             if type(inner := record[key]) is dict:
+                if not levels_left or has_full_text(layout, record):
+                    break
                 inner = self.unwrapped(inner, levels_left - 1)
                 found = self.layout(inner)
                 if found.has_text and not layout.title:

@@ -146,13 +146,14 @@ class Buffer:
     def _merge(self, unread: Collection[int]) -> tuple[NDArray[np.intp], NDArray[np.int64], int]:
         """The rows' merged order, their partitions, and how many lead that order for certain."""
         places = np.concatenate([np.empty((0, 3), np.int64), *(p.rows.places for p in self._parts)])
-        partitions, offsets, times = places.T
-        for partition in np.unique(partitions):  # a record cannot overtake those before it
-            rows = partitions == partition
+        partitions, _, times = places.T
+        for partition in {int(part.rows.places[0, 0]) for part in self._parts}:
+            rows = partitions == partition  # a record cannot overtake those before it
             times[rows] = np.maximum.accumulate(times[rows])
-        order = np.lexsort((offsets, partitions, times))
-        reach = dict(zip(partitions[order].tolist(), range(1, len(order) + 1), strict=True))
-        return order, partitions, min((reach.get(p, 0) for p in unread), default=len(order))
+        order = np.lexsort((partitions, times))  # stable, and a partition's rows are in order
+        merged = partitions[order]
+        reaches = (np.flatnonzero(merged == p).max(initial=-1) + 1 for p in unread)
+        return order, partitions, int(min(reaches, default=len(order)))
 
 
 def _weight_limit(size: int) -> int:
