@@ -2,7 +2,8 @@
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from stream_lda.stream.footprint import Footprint, range_bytes
 from stream_lda.stream.records import RecordRange
@@ -11,18 +12,20 @@ from stream_lda.text import Tokenizer
 MAX_BYTES = 144 << 20
 TAKE_BYTES = 4 << 20  # shared among the partitions, each of which gives at least one range
 MAX_TAKE_BYTES = 16 << 20  # after which no further partition gives any
+WAIT_SECONDS = 1.0
 
 
 class Inbox:
     """Record ranges that the other loop has read first. Thread-safe.
 
-    Whatever is missing here is read from Kafka. So a full inbox simply takes no more, and no
-    loop ever waits for the other.
+    Whatever is missing here is read from Kafka. So a full inbox simply takes no more, and a
+    loop waits for the other only to spare itself parsing the very same records.
     """
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self._max_bytes = max_bytes
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
+        self._coming: tuple[int, int] | None = None  # the partition and start of a range
         self._queues: dict[int, deque[tuple[RecordRange, Tokenizer, int]]] = defaultdict(deque)
         self._footprint = Footprint()
         self._wanted: Collection[int] | None = None
@@ -34,6 +37,22 @@ class Inbox:
             for partition in [p for p in self._queues if not self._wants(p)]:
                 for records, _, size in self._queues.pop(partition):
                     self._footprint.remove(records.bags, size)
+
+    @contextmanager
+    def expecting(self, partition: int, start: int) -> Iterator[None]:
+        """Tell the loop that takes from here that this range is being parsed."""
+        self._coming = partition, start
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._coming = None
+                self._lock.notify_all()
+
+    def wait_for(self, partition: int, start: int) -> None:
+        """Return once no range that starts there is being parsed."""
+        with self._lock:
+            self._lock.wait_for(lambda: self._coming != (partition, start), WAIT_SECONDS)
 
     def put(self, records: RecordRange, tokenizer: Tokenizer) -> None:
         if self._wants(records.partition):

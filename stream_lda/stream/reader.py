@@ -63,7 +63,7 @@ class PartitionReader:
         self.epochs: dict[int, int] = {}
         self.log_changed = False  # set when a leader has changed, or a log has become shorter
         self.inbox = inbox or Inbox()
-        self._outbox = outbox
+        self._outbox = outbox or Inbox(max_bytes=0)
         self._skipped = skipped
         self._gaps: Offsets = {}  # how far losses to retention have been reported
         self._identity = ""
@@ -110,10 +110,7 @@ class PartitionReader:
         """The next ranges of these partitions, in order. Waits up to POLL_MS for some."""
         self._check_identity()
         wanted = {partition: self.positions[partition] for partition in partitions}
-        ranges = self.inbox.take(wanted, parser.tokenizer)
-        if any(records.leader_epoch < self.epochs[records.partition] for records in ranges):
-            ranges = []  # the other loop may have read them before the log was truncated
-        return self._accept(ranges or self._fetch(parser, wanted, READ_BYTES))
+        return self._accept(self._take(parser, wanted) or self._fetch(parser, wanted, READ_BYTES))
 
     def read_sparingly(self, parser: Parser, partitions: Collection[int]) -> list[RecordRange]:
         """Like `read`, but a call for each partition of the topic adds up to one full read."""
@@ -162,14 +159,23 @@ class PartitionReader:
         log.warning("Kafka has truncated partition %d; reading on from %d", partition, offset)
         self.log_changed = True
 
+    def _take(self, parser: Parser, wanted: Offsets) -> list[RecordRange]:
+        """Ranges from the inbox, unless the other loop may have read them before a truncation."""
+        ranges = self.inbox.take(wanted, parser.tokenizer)
+        return [] if any(r.leader_epoch < self.epochs[r.partition] for r in ranges) else ranges
+
     def _fetch(self, parser: Parser, wanted: Offsets, room: int) -> list[RecordRange]:
-        ranges = []
+        ranges, is_full_read = list[RecordRange](), room == READ_BYTES
         for partition, fetch in self._fetches_at(wanted).items():
-            records, used = self._unpack(parser, partition, fetch, room)
-            records = replace(records, leader_epoch=max(fetch.leader_epoch, self.epochs[partition]))
-            ranges.append(records)
-            if self._outbox:
-                self._outbox.put(records, parser.tokenizer)
+            if is_full_read:  # two loops that are level would otherwise both parse every record
+                self.inbox.wait_for(partition, fetch.position)
+                if taken := self._take(parser, {partition: fetch.position}):
+                    return ranges + taken
+            with self._outbox.expecting(partition, fetch.position):
+                records, used = self._unpack(parser, partition, fetch, room)
+                epoch = max(fetch.leader_epoch, self.epochs[partition])
+                ranges.append(replace(records, leader_epoch=epoch))
+                self._outbox.put(ranges[-1], parser.tokenizer)
             if (room := room - used) <= 0:
                 break
         return ranges

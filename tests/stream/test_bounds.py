@@ -1,6 +1,8 @@
 """A read, the inbox, the learner's buffer and a minibatch are each bounded in bytes."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
@@ -12,7 +14,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 from benchmarks.kafka_wire import batch, produce
 from stream_lda.articles import Decoder
 from stream_lda.settings import FeedSettings, TextSettings
-from stream_lda.stream import learner, minibatches, reader
+from stream_lda.stream import inbox, learner, minibatches, reader
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.kafka_topic import KafkaTopic
 from stream_lda.stream.minibatches import MAX_LEXICONS, Buffer
@@ -130,6 +132,40 @@ def test_a_fetch_of_many_compressed_batches_is_read_a_part_at_a_time(
         reads.append([a.id for records in cursor.read(PARSER, unread) for a in records.articles])
     assert max(map(len, reads)) == reader.READ_BYTES // 900_000 + 1
     assert len({article_id for ids in reads for article_id in ids}) == sum(map(len, reads)) == 48
+
+
+def test_two_loops_that_are_level_parse_a_record_once(room, monkeypatch):
+    ids = room.send(3)
+    kafka_topic = room.enter_context(closing(KafkaTopic(room.settings().kafka)))
+    boxes = Inbox(), Inbox()
+    first, second = (
+        room.enter_context(closing(reader.PartitionReader(kafka_topic, None, *pair)))
+        for pair in (boxes, boxes[::-1])
+    )
+    parsing, waiting, parsed = threading.Event(), threading.Event(), []
+    parse, wait_for = Parser.parse, boxes[1].wait_for
+
+    def slow_parse(parser, partition, start, end, records):
+        parsing.set()
+        assert waiting.wait(30)
+        parsed.extend(record.offset for record in records)
+        return parse(parser, partition, start, end, records)
+
+    def read_all(cursor):
+        cursor.seek({0: None})
+        ranges = []
+        while unread := cursor.behind(kafka_topic.extent.ends):
+            ranges += cursor.read(PARSER, unread)
+        return [article.id for records in ranges for article in records.articles]
+
+    monkeypatch.setattr(Parser, "parse", slow_parse)
+    monkeypatch.setattr(inbox, "WAIT_SECONDS", 30)
+    monkeypatch.setattr(boxes[1], "wait_for", lambda *place: (waiting.set(), wait_for(*place)))
+    with ThreadPoolExecutor(1) as pool:
+        ahead = pool.submit(read_all, first)
+        assert parsing.wait(30)
+        assert read_all(second) == ahead.result() == ids
+    assert parsed == [0, 1, 2]
 
 
 def test_the_buffer_does_not_take_a_full_read_of_every_partition(
