@@ -38,4 +38,23 @@ def score(model: TopicModel, ranges: list[RecordRange]) -> tuple[list[RecordRang
 def _score(model: TopicModel, ranges: Sequence[RecordRange]) -> ScoredBatch:
     articles = [article for records in ranges for article in records.articles]
     places = [place for records in ranges for place in records.places]
-    return scored(model, articles, Bags.concatenate([records.bags for records in ranges]), places)
+    bags = Bags.concatenate([records.bags for records in ranges])
+    if len(ranges) > 1:
+        order = _merged_by_time(ranges)
+        articles, places = [articles[row] for row in order], [places[row] for row in order]
+        bags = bags.take(order)
+    return scored(model, articles, bags, places)
+
+
+def _merged_by_time(ranges: Sequence[RecordRange]) -> list[int]:
+    """An order in which stories unfold as they did, and each partition keeps its own."""
+    latest: dict[int, float] = {}
+    times = []
+    for records in ranges:
+        time = latest.get(records.partition, 0.0)
+        for article in records.articles:
+            if not (article.retracted or article.held_until):
+                time = max(time, article.published_at or 0)
+            times.append(time)
+        latest[records.partition] = time
+    return sorted(range(len(times)), key=times.__getitem__)
