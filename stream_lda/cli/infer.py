@@ -38,11 +38,12 @@ Columns = dict[str, list[Any]]
 def infer(
     settings: "Settings", files: tuple[Path, ...], model_path: Path | None, output: Path | None
 ) -> None:
-    """Print each article's topic vector and story, as JSON Lines.
+    """Print each article's topic vector, story and keywords, as JSON Lines.
 
     A line has `id`, `title`, `published_at`, `vector`, `top`, `words`, `coverage`, `story`,
-    `model_id` and `model_version`. If `words` is 0, the model knows too little of the article for
-    its vector to mean anything, and it has no story. Stories need FILES roughly in time order.
+    `keywords`, `model_id` and `model_version`. If `words` is 0, the model knows too little of the
+    article for its vector to mean anything, and it has no story. For stories, give large FILES
+    in time order.
     """
     from stream_lda.stories.finder import StoryFinder
 
@@ -81,6 +82,7 @@ def _columns(model: "TopicModel", finder: "StoryFinder", batch: TokenizedBatch) 
         "words": words.tolist(),
         "coverage": coverage.astype(float).round(4).tolist(),
         "story": finder.assign(batch.ids, scores.terms, batch.times, words > 0).stories,
+        "keywords": scores.keywords,
         "model_id": [model.model_id] * len(words),
         "model_version": [model.version] * len(words),
     }
@@ -126,6 +128,9 @@ def _parquet_writer(file: IO[bytes]) -> Iterator[Callable[[Columns], object]]:
             "words": arrow.int64(),
             "coverage": arrow.float32(),
             "story": arrow.string(),
+            "keywords": arrow.list_(
+                arrow.struct({"phrase": arrow.string(), "weight": arrow.float32()})
+            ),
             "model_id": arrow.string(),
             "model_version": arrow.int64(),
         }

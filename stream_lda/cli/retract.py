@@ -47,7 +47,7 @@ def retract(settings: "Settings", ids: list[str], with_duplicates: bool) -> None
 
 def _take_down(db: "Database", done: dict[str, bool], with_duplicates: bool) -> None:
     """Take down the ids in `done`, marking each. Near-duplicates that go too are added to it."""
-    from stream_lda.store.takedowns import Takedowns, articles_of, stories_of
+    from stream_lda.store.takedowns import Takedowns, articles_of, originals_of
 
     def take_down(ids: list[str]) -> None:
         for article_id, had_vector in Takedowns(db).add_all(ids):
@@ -55,9 +55,9 @@ def _take_down(db: "Database", done: dict[str, bool], with_duplicates: bool) -> 
             outcome = "taken down" if had_vector else "has no vector, and will never get one"
             click.echo(f"{printable(article_id)}: {outcome}")
 
-    stories = stories_of(db, done)
+    originals = originals_of(db, done)
     take_down(list(done))
-    duplicates = articles_of(db, stories)
+    duplicates = articles_of(db, originals)
     if with_duplicates:
         done |= dict.fromkeys(duplicates, False)
         take_down(duplicates)

@@ -13,7 +13,7 @@ from stream_lda.settings.section import Section
 # What every article's hash in Redis holds already.
 RESERVED_FIELDS = frozenset(
     {"vector", "top", "model_id", "model_version", "words", "coverage", "published_at", "title"}
-    | {"duplicate_of", "fingerprint", "packed_terms", "story"}
+    | {"duplicate_of", "fingerprint", "packed_terms", "story", "keywords"}
 )
 MAX_FIELDS = 64
 

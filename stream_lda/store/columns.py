@@ -36,6 +36,7 @@ def columns_of(batch: ScoredBatch, now: float) -> Columns:
         ),
         "top": top_json(scores.vectors),
         "terms": pack_terms(*scores.terms),
+        "keywords": _json_texts(scores.keywords),
         "topics": _listed_topics(scores.vectors),
         "words": _texts(scores.words.tolist()),
         "coverage": _texts(scores.coverage.astype(float).round(4).tolist()),
@@ -111,6 +112,10 @@ def _listed_topics(vectors: NDArray[Any]) -> list[str]:
 
 def _texts(numbers: Sequence[float]) -> list[str]:
     return _encode(numbers)[1:-1].decode().split(",")
+
+
+def _json_texts(values: Sequence[Any]) -> list[str]:
+    return msgspec.json.Encoder().encode_lines(values).decode().split("\n")[:-1]
 
 
 def _passed_through(fields: Mapping[str, str]) -> list[str]:

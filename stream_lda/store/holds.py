@@ -1,6 +1,6 @@
 """Articles that wait in Redis for their release.
 
-A hold has the article's word counts and no vector, so it is scored by the model of its release.
+A hold has the article's word counts and opening, and is scored by the model of its release.
 """
 
 from collections.abc import Mapping
@@ -30,6 +30,7 @@ class Hold(msgspec.Struct, frozen=True):
     is_text: bool
     foreign: bool
     marked_keys: bytes
+    opening: str = ""
 
     @staticmethod
     def encode(article: ArticleSummary, place: Place, handled: bool, bag: Bags) -> bytes:
@@ -37,7 +38,7 @@ class Hold(msgspec.Struct, frozen=True):
         numbers = bag.number_hashes.astype("<u4").tobytes()
         flags = bool(bag.is_text[0]), bool(bag.foreign[0])
         marked = np.intersect1d(bag.marked_keys, bag.keys).astype("<u8").tobytes()
-        hold = Hold(article, place, handled, keys, counts, numbers, *flags, marked)
+        hold = Hold(article, place, handled, keys, counts, numbers, *flags, marked, bag.openings[0])
         return msgspec.msgpack.encode(hold)
 
     @staticmethod
@@ -59,6 +60,7 @@ class Hold(msgspec.Struct, frozen=True):
             tokens={},
             lexicons=(),
             marked_keys=np.frombuffer(self.marked_keys, "<u8").astype(np.uint64),
+            openings=np.array([self.opening], object),
         )
 
 

@@ -61,21 +61,21 @@ class Takedowns:
                 return
 
 
-def stories_of(db: Database, ids: Iterable[str]) -> set[str]:
+def originals_of(db: Database, ids: Iterable[str]) -> set[str]:
     """The ids that these articles share with their near-duplicates. Ask before taking them down."""
     originals = {name: db.call("HGET", db.keys.article(name), "duplicate_of") for name in ids}
     return {original.decode() if original else name for name, original in originals.items()}
 
 
-def articles_of(db: Database, stories: set[str]) -> list[str]:
-    """The originals and near-duplicates of these stories that are in Redis.
+def articles_of(db: Database, originals: set[str]) -> list[str]:
+    """Those of the originals and their near-duplicates that are in Redis.
 
     Nothing leads from an original to its duplicates, so this looks at every article.
     """
-    found = {name for name in stories if db.call("EXISTS", db.keys.article(name))}
+    found = {name for name in originals if db.call("EXISTS", db.keys.article(name))}
     stamp = b"0"
     while True:
         stamp, pairs = db.run("list_duplicates", stamp, PAGE)
-        found.update(name.decode() for name, original in pairs if original.decode() in stories)
+        found.update(name.decode() for name, original in pairs if original.decode() in originals)
         if stamp == b"0":
             return sorted(found)

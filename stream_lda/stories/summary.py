@@ -1,6 +1,6 @@
 """Tells a story by its label and its most telling headlines."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,6 +12,8 @@ SAMPLED_ARTICLES = 24  # a larger story is told from this many, spread evenly ov
 N_HEADLINES = 5
 N_KEYWORDS = 8
 LABEL_PHRASES = 3
+
+Words = frozenset[str]
 
 
 class Headline(NamedTuple):
@@ -62,16 +64,28 @@ def summarise(members: Sequence[Member]) -> tuple[str, list[tuple[str, float]], 
 
 
 def _keywords(members: Sequence[Member]) -> list[tuple[str, float]]:
-    """The phrases of highest mean weight, without any that shares a word with a higher one."""
-    weights = Counter[str]()
+    """The phrases of highest mean weight, without any that shares a word with a higher one.
+
+    Those that only one article has are left out, unless none is shared. A phrase gives way to a
+    longer one that holds it and weighs half as much, as "Boston" does to "Boston Marathon".
+    """
+    weights, uses = defaultdict[Words, float](float), Counter[Words]()
+    spellings: dict[Words, str] = {}
     for member in members:
-        weights.update(dict(member.keywords))
-    chosen, used = list[tuple[str, float]](), set[str]()
-    for phrase, weight in weights.most_common():
-        if used.isdisjoint(words := phrase.casefold().split()):
-            chosen.append((phrase, round(weight / len(members), 4)))
-            used.update(words)
-    return chosen[:N_KEYWORDS]
+        for phrase, weight in member.keywords:
+            words = frozenset(phrase.casefold().split())
+            weights[words] += weight / len(members)
+            uses[words] += 1
+            spellings.setdefault(words, phrase)
+    shared = [words for words, n in uses.items() if n > 1] or list(uses)
+    ranked = sorted(shared, key=lambda words: -weights[words])
+    chosen: list[tuple[str, float]] = []
+    while ranked and len(chosen) < N_KEYWORDS:
+        weight = weights[ranked[0]]
+        best = next((w for w in ranked if w > ranked[0] and weights[w] >= weight / 2), ranked[0])
+        chosen.append((spellings[best], round(weight, 4)))
+        ranked = [words for words in ranked if words != best and words.isdisjoint(best)]
+    return chosen
 
 
 def _headlines(members: Sequence[Member]) -> list[Headline]:

@@ -24,6 +24,18 @@ def test_it_prints_the_models_vectors_in_order(cli, archive, snapshot, wire, mon
     assert [line["top"][0][0] for line in printed] == expected.argmax(axis=1).tolist()
 
 
+def test_stories_go_by_the_articles_dates_and_across_batches(
+    cli, snapshot, wire, write, monkeypatch
+):
+    monkeypatch.setattr("stream_lda.cli.infer.BATCH_SIZE", 1)
+    dates = "2020-01-01", "2020-01-02", "2021-01-01"
+    path = write(Path("a.jsonl"), [wire[0] | {"id": day, "published_at": day} for day in dates])
+    first, second, later = (
+        line["story"] for line in lines(cli("infer", path, "--model", snapshot))
+    )
+    assert first == second != later
+
+
 def test_bad_lines_and_dates_are_told_and_empty_articles_flagged(cli, snapshot):
     text = '{"id": 1, "body": "", "published_at": "01/02/2024"}\noops\n{"id": 3, "body": "x"}\n'
     result = cli("infer", "-", "--model", snapshot, stdin=text, status=1)
@@ -80,6 +92,10 @@ def test_parquet_has_what_json_has_with_a_warehouses_types(cli, archive, snapsho
         assert (one["model_id"], one["model_version"]) == (model.model_id, model.version)
         assert parse_time(str(one["published_at"])) == parse_time(wire[0]["published_at"])
     assert (row["vector"], row["top"][0]["topic"]) == (line["vector"], line["top"][0][0])
+    assert row["story"] == line["story"] is not None
+    assert (
+        [one["phrase"] for one in row["keywords"]] == [pair[0] for pair in line["keywords"]] != []
+    )
     assert sorted(path.name for path in Path().iterdir()) == ["out.jsonl", "out.parquet"]
 
 

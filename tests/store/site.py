@@ -95,7 +95,7 @@ class Site:
 
     def record(
         self, id, *topics, partition=0, at=None, age=0, words=50, print=NO_PRINT, terms=None,
-        **article,
+        keywords=(), **article,
     ):  # fmt: skip
         """The next record of a partition. With no topics it is a retraction.
 
@@ -109,6 +109,7 @@ class Site:
             vector=mix(*topics or [0]),
             words=words,
             print=print,
+            keywords=list(keywords),
             terms=[id] if terms is None else terms.split(),
             place=(partition, self._offsets[partition] - 1, at or self._clock),
         )
@@ -157,6 +158,7 @@ def batch(records, spans=None, from_file=False):
         vectors=np.array([record.vector for record in records]),
         words=np.array([record.words for record in records]),
         coverage=np.full(len(records), 0.9, np.float32),
+        keywords=[record.keywords for record in records],
         terms=terms_from([record.terms for record in records]),
     )
     return ScoredBatch(

@@ -16,7 +16,8 @@ from tests.store.site import N_TOPICS, PlainModel, Site, batch, mix, print_of
 
 
 def test_an_article_has_the_public_fields_an_index_entry_and_an_event(site):
-    record = site.record("a", 2, 5, title="Café", fields={"url": "u", "words": "spoof"})
+    fields, keywords = {"url": "u", "words": "spoof"}, [("Café\n", 1.0)]
+    record = site.record("a", 2, 5, title="Café", fields=fields, keywords=keywords)
     assert site.publish(record) == Published(written=1, new=1)
     stored = site.stored("a")
     assert np.array_equal(np.frombuffer(stored.pop("vector"), "<f4"), mix(2, 5))
@@ -31,6 +32,7 @@ def test_an_article_has_the_public_fields_an_index_entry_and_an_event(site):
         "coverage": b"0.9",
         "title": "Café".encode(),
         "url": b"u",
+        "keywords": '[["Café\\n",1.0]]'.encode(),
         "story": b"e6c632b61e964e1f",
     }
     assert site.db.call("TTL", "lda:article:a") == pytest.approx(35 * 86400, abs=60)

@@ -43,7 +43,7 @@ local function write_articles(records, rows, request, limits, now)
         'top', record.has_words and rows.top[row] or '[]', 'model_id', request.model_id,
         'model_version', request.version, 'words', rows.words[row], 'coverage', rows.coverage[row],
         'published_at', record.published_at, 'title', rows.title[row],
-        'packed_terms', rows.terms[row], unpack(extra))
+        'packed_terms', rows.terms[row], 'keywords', rows.keywords[row], unpack(extra))
       call('EXPIRE', key, keep_seconds)
       add_pair(written, whole(stamp + i), id)
       if record.has_words then add_pair(recent, record.published_at, id) end
