@@ -41,7 +41,7 @@ class Footprint:
 def bags_bytes(bags: Bags) -> int:
     """Without their lexicons."""
     spellings = SPELLING_BYTES * len(bags.tokens) + sum(map(len, bags.tokens.values()))
-    return 1500 + bags.keys.nbytes + bags.counts.nbytes + spellings
+    return 1500 + bags.nbytes + spellings
 
 
 def range_bytes(records: RecordRange) -> int:
