@@ -3,6 +3,7 @@
 from stream_lda.model import constants
 from stream_lda.model.intake.intake import Intake
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.phrases.labels import Labels
 from stream_lda.model.phrases.phrase_model import PhraseModel
 from stream_lda.model.reporting.history import History
 from stream_lda.model.slots.slots import TopicSlots
@@ -26,6 +27,8 @@ class ModelParts:
         The convergence figures, and the topics' shares over time.
     phrases : PhraseModel
         The names and phrases that keywords and labels are made of.
+    labels : Labels
+        What each topic is called.
     """
 
     def __init__(self, settings: ModelSettings, tokenizer: Tokenizer) -> None:
@@ -35,6 +38,7 @@ class ModelParts:
         self.slots = TopicSlots(settings, tokenizer, self.intake)
         self.history = History(settings.n_topics)
         self.phrases = PhraseModel(tokenizer)
+        self.labels = Labels(settings.n_topics, self.intake.vocabulary, self.phrases)
         self.slots.configure(self.lda, settings)
 
     def reconfigure(self, settings: ModelSettings) -> list[int]:
@@ -59,7 +63,9 @@ class ModelParts:
         state.require(n_words == len(self.intake.vocabulary), "vocabulary")
         self.slots.configure(self.lda, self.settings)
 
-    def _by_name(self) -> dict[str, Intake | StreamingLDA | TopicSlots | History | PhraseModel]:
+    def _by_name(
+        self,
+    ) -> dict[str, Intake | StreamingLDA | TopicSlots | History | PhraseModel | Labels]:
         """Each stores itself. The intake comes first, as others take its vocabulary's size."""
         return {
             "intake": self.intake,
@@ -67,6 +73,7 @@ class ModelParts:
             "slots": self.slots,
             "history": self.history,
             "phrases": self.phrases,
+            "labels": self.labels,
         }
 
 

@@ -158,6 +158,7 @@ class TopicModel:
     def _changed(self, replaced: list[int]) -> None:
         self.version += 1
         self._parts.slots.mark_replaced(replaced, self.version)
+        self._parts.labels.update(self._parts.lda, replaced, self.articles_learned)
         self._descriptions, self._coherence = {}, None
 
     # Scoring
@@ -276,7 +277,7 @@ class TopicModel:
 
     @property
     def topic_names(self) -> list[str]:
-        """As editors gave them, or else a topic's first three words."""
+        """As editors gave them, or else a topic's first three phrases."""
         return [topic.name for topic in self.topics()]
 
     def topics(self, n_words: int = 10) -> list[Topic]:
@@ -284,7 +285,7 @@ class TopicModel:
         if n_words not in self._descriptions:
             words = self._parts.intake.vocabulary.words
             self._descriptions[n_words] = describe(
-                self._parts.lda, self._parts.slots, words, n_words
+                self._parts.lda, self._parts.slots, self._parts.labels, words, n_words
             )
         return list(self._descriptions[n_words])
 

@@ -20,7 +20,7 @@ MAX_WORDS = 25_000
 """An article's later words or tokens are left out, and a token's count is cut to this."""
 MAX_TOKEN_LENGTH = 1000
 """A longer token is left out, so that the vocabulary's size in bytes is bounded."""
-OPENING_CHARACTERS = 1200
+OPENING_CHARACTERS = 1000
 _LEAST_COUNT = float(np.finfo(np.float32).tiny)
 
 

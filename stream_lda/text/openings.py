@@ -5,7 +5,6 @@ bag says how often the rest of the article returns to each word.
 """
 
 import functools
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,32 +19,39 @@ from stream_lda.compiled.machine import (
     bits_between,
     lowest_bit,
 )
-from stream_lda.compiled.table import SALT, locate, new_table, set_at
+from stream_lda.compiled.table import SALT, locate, new_table, set_at, value_at
+from stream_lda.settings.text import TextSettings
 from stream_lda.text.bags import Bags
 from stream_lda.text.hashing import key_of, word_keys
 from stream_lda.text.letters import IS_UPPER, Letters, letter_table, read_letter, read_point
+from stream_lda.text.lists import LISTS
 from stream_lda.text.lookup import join_texts
-from stream_lda.text.spelling import Spelling
+from stream_lda.text.word_filter import WordFilter
 
 MAX_PHRASE_BYTES = 64
-ENDINGS = "aeiouysnrxéаеиоуыяюьйіαεηιοςυ"
+ENDINGS = "aeiouysnrdxéаеиоуыяюьйіαεηιοςυ"
 """A word's *stem* is the word without these letters at its end, but with its first three. It makes
 singular and plural one in most languages, and is only used to avoid saying a thing twice."""
 
 # The traits of a word.
-CAPITAL = 1  # it has a capital, or is in katakana
+CAPITAL = 1  # it has a capital, or is Chinese or Japanese, where any word may be a name
 TELLS_CASE = 2  # it is in an ordinary sentence and does not open it, so a capital means a name
-IN_HEADLINE = 4  # all words of its sentence have capitals
+IN_HEADLINE = 4  # its sentence is in Title Case or capitals
 JOINS = 8  # no punctuation, and at most two stop words, part it from the word before
 AFTER_GAP = 16  # it joins across stop words
-NUMBER = 32
-SHORT = 64  # a number or a single character, which is no keyword on its own
+AFTER_LINK = 32  # across one that belongs in names, such as "of"
+NUMBER = 64
+SHORT = 128  # a number, a single character or an abbreviation, which is no keyword on its own
+
+# The lists that may have a word. Title Case leaves a minor word in lower case.
+_STOP, _LINK, _ABBREVIATION, _MINOR = 1, 2, 4, 8
 
 # An entry of `_characters` is one of `letter_table` with these in place of its script.
 _HAN, _KATAKANA, _DIGIT, _ENDING, _LETTER = (1 << bit for bit in range(16, 21))
+_A, _Z = b"az"
 _SCRIPT, _POINT = _HAN | _KATAKANA, 0xFFFF
-_SPACE, _NEWLINE, _RETURN, _HYPHEN, _PERIOD, _AND, _APOSTROPHE, _COMMA = b" \n\r-.&',"
-_CURLY_APOSTROPHE, _MIDDLE_DOT = map(ord, "’・")
+_SPACE, _NEWLINE, _HYPHEN, _PERIOD, _AND, _COMMA, _SLASH = b" \n-.&,/"
+_APOSTROPHES, _MIDDLE_DOT = tuple(map(ord, "'’")), ord("・")
 _SENTENCE_ENDS = tuple(map(ord, ".!?:|。"))
 _SENTENCE_STARTS = tuple(map(ord, '"“‘«„—–-'))
 
@@ -66,10 +72,15 @@ class OpeningWords(NamedTuple):
 
 class _Rules(NamedTuple):
     characters: Letters
-    stop_words: UInt64s  # a hash table
+    lists: UInt64s  # a hash table from a word's key to the lists that have it
     bag_decides: bool  # whether a word that the bag lacks is one that the tokenizer dropped
     by_character: bool  # whether each Chinese character is a word
     salt: np.uint64
+
+
+def stem(word: str) -> str:
+    """The stem of a word in lower case."""
+    return word[:3] + word[3:].rstrip(ENDINGS)
 
 
 @functools.cache
@@ -80,7 +91,7 @@ def _characters() -> Letters:
     table[np.isin(table & _POINT, list(map(ord, ENDINGS)))] |= _ENDING
     table[ord("0") : ord("9") + 1] = np.arange(ord("0"), ord("9") + 1) | _DIGIT
     table[0x3041:0x30A1] = 0
-    table[0x30A1:0x30FB] = table[ord("ー")] = _LETTER | _KATAKANA | IS_UPPER
+    table[0x30A1:0x30FB] = table[ord("ー")] = _LETTER | _KATAKANA
     table[0x3400:0xA000] = table[ord("々")] = _LETTER | _HAN
     return table
 
@@ -91,17 +102,19 @@ def _find_unclean(text: Bytes, starts: Int64s, unclean: NDArray[np.bool_]) -> No
     for row in range(len(unclean)):
         at = starts[row]
         while at < starts[row + 1] and not unclean[row]:
-            skipped = lowest_bit(bits_between(text, at, 0xC2, 0xEF))
+            suspects = bits_between(text, at, 0xC2, 0xEF) | bits_between(text, at, 0x0D, 0x0D)
+            skipped = lowest_bit(suspects)
             at += skipped
             if skipped < BLOCK and at < starts[row + 1]:
                 point, at = read_point(text, at)
                 unclean[row] = (
-                    point in (0xAD, 0xB4, 0x2BC)
+                    point in (0x0D, 0xA0, 0xAD, 0xB4, 0x2BC)
                     or 0x300 <= point < 0x370
                     or 0x591 <= point < 0x700
                     or 0x2000 <= point <= 0x2011
                     or 0x202A <= point < 0x2070
                     or point >= 0xFB00
+                    or (point == 0x2019 and 0x41 <= text[at] <= 0x5A)  # O’Brien
                 )
 
 
@@ -125,7 +138,7 @@ def _continues(text: Bytes, at: int, length: int, last: int, characters: Letters
     following = read_letter(text, after, characters)[0]
     if not following or (following | last) & _SCRIPT:
         return 0
-    if point in (_APOSTROPHE, _CURLY_APOSTROPHE):
+    if point in _APOSTROPHES:
         is_name = length == 1 and last & following & IS_UPPER
         return after if is_name or following & _POINT >= 0x400 else 0
     in_number = point == _COMMA and last & following & _DIGIT
@@ -133,46 +146,53 @@ def _continues(text: Bytes, at: int, length: int, last: int, characters: Letters
 
 
 @helper
-def _read_word(
-    text: Bytes, start: int, rules: _Rules, lowered: Bytes
-) -> tuple[int, int, int, int, int]:
-    """Copy the word at `start` to the same place in `lowered`, in lower case.
+def _read_word(text: Bytes, at: int, rules: _Rules, lowered: Bytes) -> tuple[int, int, int, int]:
+    """Read a word, and put it in lower case in `lowered`, whose ASCII is so already.
 
-    Returns its end, its stem's end, its length, the union of its characters' entries, and the last
-    punctuation inside it.
+    Returns its end, its length, the union of its characters' entries, and its last punctuation.
     """
-    letter, after = read_letter(text, start, rules.characters)
-    at = stem_end = start
+    letter, after = read_letter(text, at, rules.characters)
     script, length, union, inner = letter & _SCRIPT, 0, 0, 0
     while True:
-        if after == at + 1:
-            lowered[np.uint64(at)] = letter
-        elif after == at + 2 and letter & _POINT >= 0x80:
+        if after == at + 2 and letter & _POINT >= 0x80:
             lowered[at], lowered[at + 1] = 0xC0 | (letter & _POINT) >> 6, 0x80 | letter & 0x3F
-        else:
-            for i in range(at, after):
-                lowered[i] = text[i]
         at, last, length, union = after, letter, length + 1, union | letter
-        stem_end = stem_end if (length > 3) & (letter & _ENDING > 0) else at
+        while not script and _A <= text[np.uint64(at)] <= _Z:
+            at, last, length, union = at + 1, _LETTER, length + 1, union | _LETTER
+        if text[np.uint64(at)] == _SPACE:
+            return at, length, union, inner
         letter, after = read_letter(text, at, rules.characters)
         if not letter:
-            resumed = text[at] != _SPACE and _continues(text, at, length, last, rules.characters)
+            resumed = _continues(text, at, length, last, rules.characters)
             if not resumed:
-                return at, stem_end, length, union, inner
-            for i in range(at, resumed):
-                lowered[i] = inner = text[i]
-            at = resumed
+                return at, length, union, inner
+            inner, at = text[at], resumed
             letter, after = read_letter(text, at, rules.characters)
         elif letter & _SCRIPT != script or (script == _HAN and rules.by_character):
-            return at, stem_end, length, union, inner
+            return at, length, union, inner
 
 
 @helper
-def _end_sentence(traits: NDArray[np.uint8], first: int, end: int) -> None:
-    for i in range(first, end):
-        if not traits[i] & (CAPITAL | NUMBER):
-            return
-    for i in range(first, end):
+def _stem_end(text: Bytes, end: int, length: int, characters: Letters) -> int:
+    for _ in range(length - 3):
+        before = end - 1 - (text[np.uint64(end - 1)] >= 0x80)  # no ending has three bytes
+        if (
+            text[np.uint64(before)] & 0xC0 == 0x80
+            or not read_letter(text, before, characters)[0] & _ENDING
+        ):
+            break
+        end = before
+    return end
+
+
+@helper
+def _lists_with(rules: _Rules, key: np.uint64) -> int:
+    return int(np.int64(value_at(rules.lists, locate(rules.lists, key)[0])))
+
+
+@helper
+def _end_sentence(traits: NDArray[np.uint8], first: int, end: int, is_ordinary: bool) -> None:
+    for i in range(first, first if is_ordinary else end):
         traits[i] = traits[i] & ~TELLS_CASE | IN_HEADLINE
 
 
@@ -182,66 +202,72 @@ def _read_text(
     keys: UInt64s, counts: NDArray[np.float32], lowered: Bytes, words: OpeningWords,
 ) -> int:  # fmt: skip
     """Write the words of one opening from index `n`, and return the next index."""
-    text, sentence, opens, in_title = words.text, n, True, True
+    text, sentence, opens, in_title, is_ordinary = words.text, n, True, True, False
     skipped = 3  # the stop words since the last word; 3 or more keep the next from joining it
+    after_link = False
     while at < end:
         letter, after = read_letter(text, at, rules.characters)
         if not letter:
             point = read_point(text, at)[0]
-            lowered[at] = _SPACE
             # A single line break after the title only wraps a line.
-            is_space = point == _SPACE or (point == _NEWLINE and not in_title)
-            if is_space and text[after] > _SPACE:
-                pass
+            if (point == _SPACE or (point == _NEWLINE and not in_title)) and text[after] > _SPACE:
+                lowered[at] = _SPACE
             elif point == _NEWLINE or point in _SENTENCE_ENDS:
-                _end_sentence(words.traits, sentence, n)
-                sentence, opens, skipped, in_title = n, True, 3, in_title and point != _NEWLINE
-            elif point == _MIDDLE_DOT or (point in (_APOSTROPHE, _CURLY_APOSTROPHE) and skipped):
-                for i in range(at, after):  # Côte d'Ivoire
-                    lowered[i] = _SPACE
-            else:
+                _end_sentence(words.traits, sentence, n, is_ordinary)
+                sentence, opens, is_ordinary, skipped = n, True, False, 3
+                in_title &= point != _NEWLINE
+            elif not (point == _MIDDLE_DOT or (point in _APOSTROPHES and skipped)):  # d'Ivoire
                 opens, skipped = opens or point in _SENTENCE_STARTS, 3
             at = after
             continue
 
         start = at
-        at, stem_end, length, union, inner = _read_word(text, start, rules, lowered)
-        is_initial = length == 1 and union & IS_UPPER and text[at] == _PERIOD
-        if is_initial or (inner == _PERIOD and length <= 4 and not union & _DIGIT):
+        at, length, union, inner = _read_word(text, start, rules, lowered)
+        has_capital, is_number, stem_end = union & IS_UPPER > 0, not union & _LETTER, at
+        if inner == _PERIOD and length <= 4 and not union & _DIGIT:  # "U.S" is "u.s." in a bag
             lowered[at] = _PERIOD
-            at += text[at] == _PERIOD
-            key = key_of(lowered, start, at + (text[at - 1] != _PERIOD))
+            key, at = key_of(lowered, start, at + 1), at + (text[at] == _PERIOD)
         else:
             key = key_of(lowered, start, at)
         entry = entries[np.uint64(_position(entries, mask, keys, key, rules.salt))]
-        count = counts[entry] if entry >= 0 else 0
-        is_number = not union & _LETTER
-        if entry >= 0 and (union & IS_UPPER or length > 4):
-            is_word = count > 0
-        elif entry >= 0 or not rules.bag_decides:  # the bag has "us" if the article has "US"
-            is_word = not locate(rules.stop_words, key)[1] and (length > 1 or union & _HAN > 0)
-            is_word &= count > 0 if entry >= 0 else bool(letter & _LETTER) and inner != _PERIOD
+        count = counts[np.uint64(entry)] if entry >= 0 else 0
+        lists = _lists_with(rules, key) if length <= 5 or not rules.bag_decides else 0
+        is_short = length == 1 or is_number or (has_capital and lists & _ABBREVIATION > 0)
+        if entry >= 0:  # the bag has "us" if the article has "US"
+            is_word = count > 0 and (has_capital or not lists & _STOP)
+        elif rules.bag_decides:
+            is_word = inner == _HYPHEN and letter & _LETTER > 0 and text[start - 1] != _SLASH
         else:
-            is_word = inner == _HYPHEN and letter & _LETTER > 0
-        if not (is_word or is_initial or (is_number and not skipped and not inner)):
+            is_word = letter & _LETTER > 0 and inner != _PERIOD and not lists & _STOP
+            is_word &= length > 1 or union & _HAN > 0
+        if is_short and has_capital and text[at] == _PERIOD and (is_word or length == 1):
+            at, is_word = at + 1, True  # George W. Bush, St. Louis
+        if not (is_word or (is_number and not skipped and not inner)):
+            is_ordinary |= (
+                not (has_capital or is_number or lists & _MINOR) and text[start - 1] == _SPACE
+            )
+            after_link = not skipped and lists & _LINK > 0
             skipped += 1 if length <= 4 and not is_number else 3
         elif at - start > MAX_PHRASE_BYTES:
             skipped = 3
         else:
-            traits = (CAPITAL if union & IS_UPPER else 0) | (0 if opens else TELLS_CASE)
-            traits |= NUMBER | SHORT if is_number else SHORT if length == 1 else 0
-            words.links[n] = key
+            traits = CAPITAL * (has_capital or (union & _SCRIPT > 0 and not is_short))
+            traits |= TELLS_CASE * (not opens) | NUMBER * is_number | SHORT * is_short
+            is_ordinary |= not (has_capital or is_number)
+            i, link = np.uint64(n), key
             if skipped < 3:
                 traits |= JOINS
                 if skipped:
-                    traits |= AFTER_GAP
-                    words.links[n] = key_of(lowered, words.ends[n - 1], at)
-            words.starts[n], words.ends[n], words.traits[n] = start, at, traits
-            words.counts[n], words.keys[n] = count, key
-            words.stems[n] = key_of(lowered, start, stem_end)
+                    traits |= AFTER_GAP | AFTER_LINK * after_link
+                    link = key_of(lowered, words.ends[n - 1], at)
+            words.starts[i], words.ends[i], words.traits[i] = start, at, traits
+            words.counts[i], words.keys[i], words.links[i] = count, key, link
+            stem_end = _stem_end(lowered, stem_end, length, rules.characters)
+            words.stems[i] = key_of(lowered, start, stem_end)
             n, skipped = n + 1, 0
         opens = False
-    _end_sentence(words.traits, sentence, n)
+        at += (text[np.uint64(at)] == _SPACE) & (text[np.uint64(at + 1)] > _SPACE)
+    _end_sentence(words.traits, sentence, n, is_ordinary)
     return n
 
 
@@ -251,6 +277,8 @@ def _read(
     counts: NDArray[np.float32], rules: _Rules, entries: NDArray[np.int32], lowered: Bytes,
     words: OpeningWords,
 ) -> None:  # fmt: skip
+    for at in range(len(lowered)):
+        lowered[at] = words.text[at] | 0x20 * (np.uint8(words.text[at] - 0x41) < 26)
     n = 0
     for row in range(len(is_text)):
         mask, start, end = 1, starts[row], starts[row + 1] - 1
@@ -275,39 +303,42 @@ def _read(
 
 
 @kernel
-def _add_keys(table: UInt64s, keys: UInt64s) -> None:
+def _add_list(table: UInt64s, keys: UInt64s, bit: int) -> None:
     for key in keys:
-        set_at(table, locate(table, key)[0], key, key)
+        position = locate(table, key)[0]
+        set_at(table, position, key, value_at(table, position) | np.uint64(bit))
 
 
 class OpeningReader:
-    """Reads the openings in bags.
-
-    If `bag_decides`, the bags have each word as written but in lower case, so a word that an
-    article's bag lacks is a stop word or part of an address. Otherwise `stop_words` decide.
-    """
+    """Reads the openings in bags. `is_spaced` says whether the bags' words end at spaces."""
 
     def __init__(
-        self, spelling: Spelling, stop_words: Iterable[str], bag_decides: bool, by_character: bool
+        self, settings: TextSettings, filter: WordFilter, abbreviations: list[str], is_spaced: bool
     ) -> None:
-        keys = word_keys(stop_words)
-        _add_keys(table := new_table(len(keys)), keys)
-        self._clean = spelling.clean
-        self._rules = _Rules(_characters(), table, bag_decides, by_character, SALT)
+        self._spelling = spelling = filter.spelling
+        lists = {
+            _STOP: filter.stop_words,
+            _LINK: LISTS["name_links"].get(settings.language, "").split(),
+            _MINOR: LISTS["english"]["minor_words"].split() * (settings.language == "en"),
+            _ABBREVIATION: [spelling.lower(word) for word in abbreviations],
+        }
+        table = new_table(sum(map(len, lists.values())))
+        for bit, words in lists.items():
+            _add_list(table, word_keys(words), bit)
+        # With lemmas, a segmenter or a language's own lower case, a bag has words in other forms.
+        bag_decides = is_spaced and settings.lemmas == "none" and spelling.is_plain
+        self._rules = _Rules(_characters(), table, bag_decides, settings.language == "zh", SALT)
 
     def __call__(self, bags: Bags) -> OpeningWords:
         is_text = np.ascontiguousarray(bags.is_text)
-        openings = bags.openings.copy()
-        openings[bags.foreign] = ""
-        openings[is_text] = [
-            opening.replace("\xa0", " ").replace("\r", "") for opening in openings[is_text]
-        ]
-        text, starts = join_texts(openings.tolist())
+        openings = np.where(bags.foreign, "", bags.openings).tolist()
+        text, starts = join_texts(openings)
         _find_unclean(text, starts, unclean := np.zeros(len(bags), bool))
-        if len(rows := np.flatnonzero(unclean & is_text)):
-            openings[rows] = list(map(self._clean, openings[rows]))
-            text, starts = join_texts(openings.tolist())
-        size = len(text) // 2 + 1  # a character of another script can follow a letter at once
+        if rows := np.flatnonzero(unclean & is_text).tolist():
+            for row in rows:
+                openings[row] = self._spelling.clean(openings[row].replace("\r", ""))
+            text, starts = join_texts(openings)
+        size = len(text) // 2 + len(bags)  # any two words of an opening take four bytes
         kinds = np.int32, np.int32, np.uint8, np.float32, np.uint64, np.uint64, np.uint64
         columns: list[NDArray[Any]] = [np.empty(size, kind) for kind in kinds]
         words = OpeningWords(text, np.zeros(len(starts), np.int64), *columns)

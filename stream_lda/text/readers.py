@@ -91,6 +91,11 @@ class WordReader(ABC):
         self._lock = threading.Lock()
         self._lemma: Callable[[str], str] | None = None
 
+    def abbreviations(self) -> list[str]:
+        """Those that spaCy knows, such as "Mr.", without their period."""
+        whole = (text for text, parts in self._cases.items() if len(parts) == 1)
+        return [text[:-1] for text in whole if text.endswith(".") and text[:-1].isalpha()]
+
     @abstractmethod
     def words(self, text: str) -> list[str]:
         """The words of a text, in order and with repeats, and with the marks of `word_filter`."""

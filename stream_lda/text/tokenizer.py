@@ -56,14 +56,8 @@ class Tokenizer:
         self._phrases = StopPhrases(
             settings.stop_words, filter, lambda entry: _unmarked(reader.words(entry))
         )
-        # With lemmas, a segmenter or a language's own lower case, a bag has words in other forms.
-        as_written = settings.lemmas == "none" and filter.spelling.is_plain
-        self.opening_words = OpeningReader(
-            filter.spelling,
-            filter.stop_words,
-            bag_decides=as_written and self._lookup is not None,
-            by_character=settings.language == "zh",
-        )
+        is_cached = self._lookup is not None
+        self.opening_words = OpeningReader(settings, filter, reader.abbreviations(), is_cached)
 
     def __reduce__(self) -> tuple[object, ...]:
         return get_tokenizer, (self.settings,)

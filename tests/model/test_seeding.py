@@ -81,7 +81,7 @@ def test_a_name_survives_storage_and_protects_its_topic():
     assert not model.learn(model.tokenizer.bags(mixed(news(1), articles(300, [20])))).replaced
     assert model.topic_names[3] == "<b>3</b>"
     model.rename(3, "")
-    assert model.topic_names[3] == " ".join(model.topics()[3].words[:3])
+    assert model.topic_names[3] == ", ".join(model.topics()[3].phrases[:3])
     with pytest.raises(SettingsError, match="no topic 12"):
         model.rename(12, "x")
 

@@ -15,11 +15,13 @@ from stream_lda.model.counts import Array
 from stream_lda.model.phrases.tally import ALWAYS, ARTICLES, CAPITALS, prefetch_bucket, slot_of
 from stream_lda.text.openings import (
     AFTER_GAP,
+    AFTER_LINK,
     CAPITAL,
     IN_HEADLINE,
     JOINS,
     MAX_PHRASE_BYTES,
     NUMBER,
+    SHORT,
     TELLS_CASE,
     OpeningWords,
 )
@@ -65,6 +67,8 @@ def _kind(traits: int, tally: Array, slot: int, is_learning: bool) -> int:
         tally[slot, CAPITALS] = capitals
     if not traits & CAPITAL or (traits & IN_HEADLINE and not capitals):
         return COMMON
+    if traits & SHORT:
+        return NAME
     if not capitals or capitals > _PROPER * ALWAYS:
         return PROPER
     return NAME if traits & TELLS_CASE or capitals > ALWAYS // 2 else COMMON
@@ -85,6 +89,8 @@ def _bond(
     kinds = phrases.kinds[left], phrases.kinds[right]
     if kinds[1] == PROPER and after - right > 1 and kinds[0] != PROPER and not has_gap:
         return 0.0, 0  # a title before a full name
+    # "Strait of Hormuz" is one name, and "Susan Collins of Maine" is two.
+    is_linked = words.traits[right] & AFTER_LINK and (kinds[0] == NAME or right == left + 1)
     together = int(np.int64(tally[slot_of(tally, _key(words, left, after), article), ARTICLES]))
     counts = (
         phrases.articles[left],
@@ -92,7 +98,7 @@ def _bond(
     )
     rarer, commoner = max(min(counts), 1), max(counts)
     are_names = min(kinds) > COMMON
-    if are_names and not has_gap:
+    if are_names and (is_linked or not has_gap):
         is_bound = together + 1 >= _NAME_SHARE * rarer
     else:
         least = _NAME_SHARE_ACROSS_GAP if are_names else _SHARE_ACROSS_GAP if has_gap else _SHARE

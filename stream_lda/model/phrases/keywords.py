@@ -16,11 +16,13 @@ Keywords: TypeAlias = list[tuple[str, float]]
 """Phrases with their weights, which fall from 1."""
 
 MAX_KEYWORDS = 8
-_MIN_WEIGHT = 0.25
+_MIN_WEIGHT = 0.15
+_BY_COUNT = np.log1p(np.arange(64) ** 1.5)  # a single mention counts for little
 _PRIOR_ARTICLES = 5  # are taken to have every phrase, so that a misspelling does not lead
 _LEAD_WORDS = 12  # the first word counts double, and the bonus falls by e in this many
-_NAME, _SEVERAL_WORDS = 1.7, 1.4  # factors
+_NAME, _SEVERAL_WORDS, _TITLED = 1.7, 1.4, 0.7  # factors; the last is for "Mr Blair"
 _EVERYDAY_SHARE = 0.05  # of the articles have a word such as "president", which adds nothing
+_STEPS, _PLACES = 1 << 20, 1 << 16  # a *rank* is a weight in steps, and then a place from the end
 
 
 @helper
@@ -28,7 +30,7 @@ def _find_repeats(
     words: OpeningWords, first: int, end: int, salt: np.uint64, table: Array, firsts: Array,
     counts: Array,
 ) -> None:  # fmt: skip
-    """Give each word the first one with its stem, and that one the stem's count in the article."""
+    """Give each word the first one with its stem, and that one the stem's count in the opening."""
     mask = len(table) - 1
     for i in range(first, end):
         position = int(np.int64(words.stems[i] * salt >> np.uint64(40))) & mask
@@ -37,29 +39,34 @@ def _find_repeats(
         if table[position] < first:
             table[position], counts[i] = i, 0
         j = firsts[i] = table[position]
-        counts[j] = max(counts[j] + (words.counts[i] == 0), words.counts[i])
+        counts[j] += 1
 
 
 @helper
-def _weigh(
+def _rank(
     words: OpeningWords, phrases: Phrases, first: int, end: int, rarity: Array, lead: Array,
-    firsts: Array, counts: Array, owners: Array, weights: Array,
-) -> None:  # fmt: skip
+    firsts: Array, counts: Array, owners: Array, ranks: Array,
+) -> int:  # fmt: skip
+    """Write a rank for each phrase that may be a keyword, and return how many there are."""
+    n = 0
     for i in range(first, end):
-        length, weights[i] = phrases.lengths[i], 0
-        if not length or (length == 1 and words.traits[i] & SHORT):
+        length, traits = phrases.lengths[i], words.traits[i]
+        if not length or (length == 1 and traits & SHORT):
             continue
         last, is_name = firsts[i + length - 1], phrases.kinds[i] > COMMON
-        count = counts[last]
-        # The later uses of "Mueller" count for the first full name that ends with it.
-        if is_name and length > 1 and not owners[last]:
-            owners[last] = phrases.keys[i]
-        if owners[last] != phrases.keys[i]:
-            for j in range(i, i + length - 1):
-                count = min(count, counts[firsts[j]])
-        weight = np.sqrt(count) * rarity[phrases.articles[i]] * lead[last - first]
-        weights[i] = weight * (_NAME if is_name else 1) * (_SEVERAL_WORDS if length > 1 else 1)
-        weights[i] *= 1.001 if words.traits[i] & TELLS_CASE else 1  # the better spelling wins a tie
+        count = words.counts[i + length - 1] or counts[last]
+        weight = rarity[phrases.articles[i]] * lead[last - first] * (_NAME if is_name else 1)
+        if length > 1:
+            weight *= _SEVERAL_WORDS * (_TITLED if is_name and traits & SHORT else 1)
+            # The later uses of "Mueller" count for the first full name that ends with it.
+            if is_name and not owners[last] and not traits & SHORT:
+                owners[last] = phrases.keys[i]
+            for j in range(i, i if owners[last] == phrases.keys[i] else i + length - 1):
+                count = min(count, words.counts[j] or counts[firsts[j]])
+        weight *= _BY_COUNT[int(min(np.ceil(count), len(_BY_COUNT) - 1))]
+        steps = int(weight * _STEPS) + (traits & TELLS_CASE)  # the better spelling wins a tie
+        ranks[n], n = steps * _PLACES + end - 1 - i, n + 1
+    return n
 
 
 @helper
@@ -85,34 +92,32 @@ def _choose(
 ) -> int:  # fmt: skip
     """Write the keywords to `out` and their weights to `chosen`. Returns the bytes written."""
     size = len(phrases.keys)
-    firsts, counts, weights = np.empty(size, np.int64), np.empty(size), np.empty(size)
+    firsts, counts, ranks = np.empty(size, np.int64), np.empty(size), np.empty(size, np.int64)
     owners, is_said = np.zeros(size, np.uint64), np.zeros(size, np.bool_)
     at = n = 0
     for row in range(len(bounds) - 1):
-        first, end, top = words.bounds[row], words.bounds[row + 1], 0.0
+        first, end, top = words.bounds[row], words.bounds[row + 1], 0
         _find_repeats(words, first, end, salt, table, firsts, counts)
-        _weigh(words, phrases, first, end, rarity, lead, firsts, counts, owners, weights)
+        n_ranks = _rank(words, phrases, first, end, rarity, lead, firsts, counts, owners, ranks)
+        rank = 1 << 62
         while n - bounds[row] < MAX_KEYWORDS:
-            best, weight = -1, _MIN_WEIGHT * top
-            for i in range(first, end):
-                if weights[i] > weight:
-                    best, weight = i, weights[i]
-            if best < 0:
+            last, rank = rank, 0
+            for i in range(n_ranks):
+                rank = max(rank, ranks[i] if ranks[i] < last else 0)
+            best, top = end - 1 - rank % _PLACES, max(top, rank)
+            if rank <= _MIN_WEIGHT * top:
                 break
-            top, inside = max(top, weight), range(best, best + phrases.lengths[best])
+            inside = range(best, best + phrases.lengths[best])
             repeats = adds = False
             for i in inside:
                 repeats |= is_said[firsts[i]]
                 is_rare = phrases.word_articles[i] <= _EVERYDAY_SHARE * n_articles + 1
-                adds |= is_rare and not is_said[firsts[i]]
+                adds |= is_rare and not words.traits[i] & SHORT and not is_said[firsts[i]]
             if adds or not repeats:
                 for i in inside:
                     is_said[firsts[i]] = True
                 at = _write(words, phrases, best, book, out, at)
-                chosen[n], n = weight / top, n + 1
-            weights[best] = 0
-            for i in range(first, end):  # its words are spent on their own
-                weights[i] = 0 if phrases.lengths[i] == 1 and is_said[firsts[i]] else weights[i]
+                chosen[n], n = rank / top, n + 1
         bounds[row + 1] = n
     return at
 

@@ -1,14 +1,14 @@
 """Topics as people read them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.phrases.labels import Labels
+from stream_lda.model.reporting.relevance import relevant_words
 from stream_lda.model.slots.slots import TopicSlots
 
 _CANDIDATES = 4  # probable words considered for each one shown
-_RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): the weight of probability against lift
 
 
 class Topic(NamedTuple):
@@ -21,27 +21,28 @@ class Topic(NamedTuple):
     since_time: float | None  # in article time; None for one of the first topics
     seeded: bool
     named: bool
+    phrases: Sequence[str] = ()  # the name is made of the first three, unless an editor gave one
 
 
 def describe(
-    lda: StreamingLDA, slots: TopicSlots, vocabulary: list[str], n_words: int
+    lda: StreamingLDA, slots: TopicSlots, labels: Labels, vocabulary: list[str], n_words: int
 ) -> list[Topic]:
-    """Describe every topic. Words are ranked by relevance, or "said" would lead half of them."""
+    """Describe every topic. One that has no label yet is named after its first words."""
     seeding, statistics, topics = slots.seeding, lda.topic_statistics(), []
     seeds = {slot: list(seeding.seeds[name]) for name, slot in seeding.slots.items()}
     for topic, columns in enumerate(lda.top_words(_CANDIDATES * max(n_words, 10))):
-        everywhere = lda.word_probabilities(columns)
-        own, overall = everywhere[:, topic], (everywhere * statistics.masses).sum(axis=1)
-        order = np.argsort(np.log(overall) * (1 - _RELEVANCE) - np.log(own), kind="stable")
-        # Leave out words that the topic has from its prior alone.
-        learned = lda.word_counts(columns)[:, topic] > 1e-3 * own * statistics.masses[topic]
-        order = order[learned[order]]
-        shown = [vocabulary[column] for column in columns[order]] or seeds.get(topic, [])
-        weights = own[order].tolist() or [0.0] * len(shown)
+        ranked = relevant_words(lda, topic, columns)
+        shown = [vocabulary[column] for column in ranked.columns] or seeds.get(topic, [])
+        weights = ranked.probabilities.tolist() or [0.0] * len(shown)
+        phrases = labels.phrases[topic]
+        name = slots.name(topic) or labels.name(topic)
+        if not phrases:  # from as many candidates whatever `n_words` is
+            first = relevant_words(lda, topic, columns[: _CANDIDATES * 10]).columns[:10]
+            phrases = [vocabulary[column] for column in first] or seeds.get(topic, [])
         topics.append(
             Topic(
                 id=topic,
-                name=slots.name(topic) or " ".join(shown[:3]) or f"topic {topic}",
+                name=name or " ".join(phrases[:3]) or f"topic {topic}",
                 words=shown[:n_words],
                 weights=weights[:n_words],
                 share=float(statistics.mean_vector[topic]),
@@ -49,6 +50,7 @@ def describe(
                 since_time=float(slots.since_times[topic]) or None,
                 seeded=topic in seeds,
                 named=topic in slots.names,
+                phrases=list(phrases),
             )
         )
     return topics
