@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -32,7 +32,7 @@ MAX_ARTICLE_BYTES = 3 * CALL_BYTES
 # scorer starves. An event may then get two stories.
 MAX_PROPOSALS = 16
 
-Mode = Literal["publish", "rescore", "release"]
+Mode = Literal["publish", "rescore", "refresh", "release"]
 
 _encode = msgspec.json.Encoder().encode
 
@@ -135,6 +135,11 @@ class Publisher:
         article is released.
         """
         return self._write(model, batch, "rescore", self.source or read_source(self._db).name)
+
+    def refresh(self, model: TopicModel, batch: ScoredBatch) -> Published:
+        """Rescore the articles that Redis shows with the same content now, and write no other."""
+        unused = {name: [False] * len(batch.articles) for name in ("dated", "embargo", "key")}
+        return self._write(model, replace(batch, places=None), "refresh", self.source, unused)
 
     def progress(self) -> dict[int, int]:
         """For each partition, the offset before which Redis has every record.

@@ -21,6 +21,7 @@ from stream_lda.stream.claims import claim
 from stream_lda.stream.group import CommitMetadata, GroupReader
 from stream_lda.stream.kafka_topic import Extent
 from stream_lda.stream.records import Parser, RecordRange, RejectedRecord
+from stream_lda.stream.refresher import Refresher
 from stream_lda.stream.rejects import DeadLetters, RejectGuard, report
 from stream_lda.stream.releases import Releaser
 from stream_lda.stream.scoring import score
@@ -58,6 +59,7 @@ class Scorer:
         self._writing: Future[None] | None = None
         self._publisher = Publisher(db, settings.redis, clock=clock)
         self._releaser = Releaser(db, reader.kafka_topic, metrics, clock)
+        self._refresher = Refresher(settings.redis.keep_days, clock)
         self._checkpoint = Checkpoint()
         self._epochs: dict[int, int] = {}  # the leader epochs that its offsets belong to
         self._resumed = False
@@ -129,6 +131,8 @@ class Scorer:
             self._write(model, ranges, batch)
         if self._releaser.step(model, self._publisher) and not self._checkpoint.rereading:
             self._refilling = False
+        self._refresher.keep(model, ranges)
+        self._refresher.step(model, self._publisher)
         if batch and is_backlog:
             self._writing = self._writer.submit(self._write, model, ranges, batch)
 

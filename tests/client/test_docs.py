@@ -10,21 +10,20 @@ PAGE = (DOCS / "redis.md").read_text("utf-8")
 RECOMMENDING = (DOCS / "recommending.md").read_text("utf-8")
 
 
-def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+def examples(language, page=PAGE):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
-def test_the_python_examples_recommend_and_push_once(site, capsys):
-    site.send("article-1", 7, title="Eruption", age=7200)
-    site.send("article-2", 7, title="Ash cloud", print=print_of(1))
-    site.send("article-3", 7, title="Ash cloud, again", print=print_of(1), age=1)
-    site.send("article-4", 0, title="Budget")
-    for code in examples("python"):
+def test_the_python_examples_list_articles_events_and_stories(site, capsys):
+    site.send("a", 7, title="Eruption", terms="etna a", age=7200)
+    site.send("b", 7, title="Ash cloud", terms="etna b", keywords=[("Etna", 1.0)], age=60)
+    site.send("c", 7, title="Lava", terms="etna c", keywords=[("Etna", 1.0)])
+    for code in examples("python") + examples("python", (DOCS / "stories.md").read_text("utf-8")):
         exec(code.replace("redis://localhost", site.url), {})
-    first, second, push = capsys.readouterr().out.splitlines()
-    assert first.endswith("Ash cloud")
-    assert second.endswith("Budget")
-    assert push == "push to ada: Ash cloud [new:article-2]"
+    printed = capsys.readouterr().out.splitlines()
+    assert printed[0].startswith("Lava [(7, ")
+    assert printed[3:5] == ["new: Ash cloud [new:b]", "new: Lava [new:c]"]
+    assert printed[5:] == ["3 Etna | Eruption", "rising: Etna"]
 
 
 def test_the_push_example_pushes_once(site, capsys):

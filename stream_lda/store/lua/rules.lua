@@ -1,7 +1,8 @@
 -- The rules by which publish.lua decides what a record changes. Nothing here writes.
 -- A record has the fields of a ledger entry; `old` is its id's entry so far, if any.
 local limits, request = cjson.decode(ARGV[1]), cjson.decode(ARGV[2])
-local now, rescore, release = microseconds(), request.mode == 'rescore', request.mode == 'release'
+local now, release, refresh = microseconds(), request.mode == 'release', request.mode == 'refresh'
+local rescore = refresh or request.mode == 'rescore'
 local MAX_AHEAD_MS = 30000 -- a record's timestamp that is further ahead says nothing of its order
 
 local function same_text(record, old)
@@ -39,6 +40,7 @@ end
 -- Whether a record replaces the entry. The first line that fits decides. An entry keeps the
 -- highest timestamp so far, so entries only ever rise and no replay can undo one.
 local function supersedes(record, old, is_replay)
+  if refresh then return old and old.live and old.digest == record.digest end
   if release then return old and old.held and old.digest == record.digest
     and old.partition == record.partition and old.offset == record.offset
   end

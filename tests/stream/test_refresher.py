@@ -1,0 +1,58 @@
+"""A scorer scores its latest articles again when a topic is replaced."""
+
+import pytest
+
+from stream_lda.stream import refresher
+from tests.stream.desk import HOUR, Desk
+
+
+def replace_topic(desk):
+    """Has the first topic start afresh, and the scorer notice."""
+    desk.model._changed([0])
+    desk.commit_model()
+    desk.replica.shared.refresh()
+    desk.catch_up()
+
+
+def versions(desk, articles):
+    stored = desk.store.articles([article["id"] for article in articles])
+    return [article and article.model_version for article in stored]
+
+
+def test_a_replaced_topic_lists_its_articles_again_with_no_event_and_nothing_undone(room):
+    desk = Desk(room, feed={"embargoed_until": ["embargo"]})
+    plain = [desk.article() for _ in range(40)]
+    edited, retracted, withdrawn = (desk.article() for _ in range(3))
+    desk.send(*plain, edited, retracted, withdrawn)
+    desk.catch_up()
+    desk.send(
+        edited | {"title": "Edited"}, withdrawn | {"embargo": desk.replica.clock.time() + HOUR}
+    )
+    desk.tombstone(retracted["id"])
+    desk.catch_up()
+
+    def shown():
+        return [
+            (one.id, one.title, one.story, one.published_at) for one in desk.store.latest(0, 99)
+        ]
+
+    listed, events = shown(), desk.events()
+    replace_topic(desk)
+    assert shown() == listed != []
+    assert desk.events() == [*events, ("topic_replaced", "0")]
+    assert versions(desk, [*plain, edited]) == [desk.model.version] * 41
+    assert desk.store.article(edited["id"]).title == "Edited"
+    assert not desk.shows(retracted) and not desk.shows(withdrawn)
+
+
+@pytest.mark.parametrize("limit", ["articles", "age"])
+def test_only_the_latest_are_scored_again(room, monkeypatch, limit):
+    desk = Desk(room, redis={"keep_days": 1})
+    first, articles = desk.model.version, [desk.article(), desk.article()]
+    monkeypatch.setattr(refresher, "KEPT_ARTICLES", 1 if limit == "articles" else 2)
+    for article in articles:
+        desk.send(article)
+        desk.catch_up()
+        desk.replica.clock.sleep(13 * HOUR * (limit == "age"))
+    replace_topic(desk)
+    assert versions(desk, articles) == [first, desk.model.version]
