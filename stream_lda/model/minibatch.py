@@ -41,6 +41,9 @@ def learn_minibatch(
         return update
     if n < len(bags):
         bags, entries, times = bags.take(chosen), entries.take(chosen), times[chosen]
+    parts.boilerplate.learn(bags)
+    if (trimmed := parts.boilerplate.remove(bags)) is not bags:
+        bags, entries = trimmed, intake.vocabulary.look_up(trimmed)
     fit = heldout(parts, bags.take(slice(None, None, -(-n // _HELDOUT_ARTICLES))))
     unknown = float(entries.values[entries.words < 0].sum() / entries.values.sum())
 

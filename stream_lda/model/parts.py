@@ -3,6 +3,7 @@
 from stream_lda.model import constants
 from stream_lda.model.intake.intake import Intake
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.phrases.boilerplate import Boilerplate
 from stream_lda.model.phrases.labels import Labels
 from stream_lda.model.phrases.phrase_model import PhraseModel
 from stream_lda.model.reporting.history import History
@@ -29,6 +30,8 @@ class ModelParts:
         The names and phrases that keywords and labels are made of.
     labels : Labels
         What each topic is called.
+    boilerplate : Boilerplate
+        The passages that recur, and are left out of what is learned and scored.
     """
 
     def __init__(self, settings: ModelSettings, tokenizer: Tokenizer) -> None:
@@ -39,6 +42,7 @@ class ModelParts:
         self.history = History(settings.n_topics)
         self.phrases = PhraseModel(tokenizer)
         self.labels = Labels(settings.n_topics, self.intake.vocabulary, self.phrases)
+        self.boilerplate = Boilerplate()
         self.slots.configure(self.lda, settings)
 
     def reconfigure(self, settings: ModelSettings) -> list[int]:
@@ -65,7 +69,9 @@ class ModelParts:
 
     def _by_name(
         self,
-    ) -> dict[str, Intake | StreamingLDA | TopicSlots | History | PhraseModel | Labels]:
+    ) -> dict[
+        str, Intake | StreamingLDA | TopicSlots | History | PhraseModel | Labels | Boilerplate
+    ]:
         """Each stores itself. The intake comes first, as others take its vocabulary's size."""
         return {
             "intake": self.intake,
@@ -74,6 +80,7 @@ class ModelParts:
             "history": self.history,
             "phrases": self.phrases,
             "labels": self.labels,
+            "boilerplate": self.boilerplate,
         }
 
 

@@ -173,6 +173,7 @@ class TopicModel:
     def score(self, bags: Bags) -> Scores:
         """The vectors, terms and keywords of tokenized articles, and their known words."""
         self._require_topics()
+        bags = self._parts.boilerplate.remove(bags)
         entries = self._parts.intake.vocabulary.look_up(bags)
         counts = self._parts.intake.weighted(entries)
         known = entries.sums(entries.values * (entries.words >= 0))
@@ -187,7 +188,7 @@ class TopicModel:
     def heldout(self, bags: Bags) -> Heldout:
         """How well half of each article's known words predict the other half."""
         self._require_topics()
-        return heldout(self._parts, bags)
+        return heldout(self._parts, self._parts.boilerplate.remove(bags))
 
     def seen(self, bags: Bags, ids: Sequence[str] | None = None) -> Array:
         """Whether each article is one that was learned, or an edit or near-duplicate of one."""

@@ -36,6 +36,7 @@ class Bags:
             to the rules for numbers and addresses. Fingerprints leave those words out.
         openings: (n_articles,) strings, from which keywords are taken: the start of a text, or the
             most counted tokens with a NUL after each. They are empty if none were asked for.
+        passages: (n_articles,) bytes: each text's sentences and lines, as in `text.passages`.
     """
 
     indptr: Int64s
@@ -49,18 +50,21 @@ class Bags:
     lexicons: tuple[Lexicon, ...] = field(repr=False)
     marked_keys: UInt64s = field(repr=False, default_factory=lambda: np.empty(0, np.uint64))
     openings: NDArray[np.object_] = field(repr=False, default_factory=lambda: np.empty(0, object))
+    passages: NDArray[np.object_] = field(repr=False, default_factory=lambda: np.empty(0, object))
 
     def __post_init__(self) -> None:
-        if len(self.openings) != len(self):
-            object.__setattr__(self, "openings", np.full(len(self), "", object))
+        for name, empty in (("openings", ""), ("passages", b"")):
+            if len(getattr(self, name)) != len(self):
+                object.__setattr__(self, name, np.array([empty] * len(self), object))
 
     def __len__(self) -> int:
         return len(self.is_text)
 
     @property
     def nbytes(self) -> int:
-        """The memory of the words, counts and openings."""
-        return self.keys.nbytes + self.counts.nbytes + sum(map(sys.getsizeof, self.openings))
+        """The memory of the words, counts, openings and passages."""
+        texts = sum(map(sys.getsizeof, [*self.openings, *self.passages]))
+        return self.keys.nbytes + self.counts.nbytes + texts
 
     def spell(self, keys: ArrayLike) -> list[str]:
         """The word of each key. The keys must occur in these bags, or KeyError may be raised."""
@@ -98,6 +102,7 @@ class Bags:
             self.lexicons,
             self.marked_keys,
             self.openings[indices],
+            self.passages[indices],
         )
 
     @staticmethod
@@ -117,6 +122,7 @@ class Bags:
             tuple(dict.fromkeys(lexicon for part in parts for lexicon in part.lexicons)),
             np.unique(np.concatenate([part.marked_keys for part in parts])),
             np.concatenate([part.openings for part in parts]),
+            np.concatenate([part.passages for part in parts]),
         )
 
 

@@ -15,6 +15,7 @@ from stream_lda.text.bags import Bags, offsets
 from stream_lda.text.hashing import utf8, word_keys
 from stream_lda.text.lookup import WordSequence
 from stream_lda.text.number_hashes import N_NUMBER_HASHES
+from stream_lda.text.passages import pack_passages
 
 MAX_WORDS = 25_000
 """An article's later words or tokens are left out, and a token's count is cut to this."""
@@ -34,8 +35,9 @@ def _count(
     keys: UInt64s,
     counts: NDArray[np.float32],
     truncated: NDArray[np.bool_],
+    places: NDArray[np.uint16],
 ) -> None:
-    """Fill the last four arrays.
+    """Fill the last five arrays. `places` gets each word's place in its article's bag.
 
     `seen` finds the words that an article has used already, by linear probing. It holds 1 + their
     index in `keys`, and an index from an earlier article counts as free. So it is small and needs
@@ -55,7 +57,7 @@ def _count(
                 if keys[entry] == key:
                     break
                 position = (position + one) & mask
-            seen[position] = entry + one
+            seen[position], places[np.uint64(i)] = entry + one, entry - first
             counts[entry] += np.float32(1)
             size += np.uint64(entry == size)
         indptr[row + 1] = size
@@ -71,7 +73,8 @@ def count_keys(
     indptr = np.zeros(n_articles + 1, np.int64)
     keys, counts = np.empty_like(sequence), np.zeros(len(sequence), np.float32)
     truncated = np.empty(n_articles, bool)
-    _count(sequence, bounds, SALT, seen, indptr, keys, counts, truncated)
+    places = np.empty(len(sequence), np.uint16)
+    _count(sequence, bounds, SALT, seen, indptr, keys, counts, truncated, places)
     size = indptr[-1]
     return Bags(
         indptr,
@@ -85,6 +88,7 @@ def count_keys(
         lexicons=(words.lexicon,),
         marked_keys=words.marked_keys,
         openings=np.array(openings, object),
+        passages=np.array(pack_passages(words.passages, places, MAX_WORDS), object),
     )
 
 

@@ -12,6 +12,7 @@ from stream_lda.text.bags import offsets
 from stream_lda.text.cache import CacheFull, Lexicon, SubstringCache, substring_spans
 from stream_lda.text.hashing import utf8
 from stream_lda.text.names import Names
+from stream_lda.text.passages import Passages, cut_passages
 from stream_lda.text.simple import SimpleSubstrings
 from stream_lda.text.word_filter import MARKS
 
@@ -45,6 +46,7 @@ class WordSequence(NamedTuple):
     firsts: Int64s  # and likewise the substrings
     marked_keys: UInt64s  # those of `keys` that have a mark
     lexicon: Lexicon
+    passages: Passages
 
 
 class CachedLookup:
@@ -77,9 +79,11 @@ class CachedLookup:
             else:
                 # Each substring before a text has both its start and its end before that text.
                 firsts = spans.ravel().searchsorted(starts) // 2
-                keys, bounds, marked = cache.expand(word_codes, firsts)
+                heads, cuts, hashes = cut_passages(data, spans, firsts)
+                keys, bounds, marked = cache.expand(word_codes, cuts)
                 keys, kept = self._names.resolve(data, spans, firsts, marked, keys, bounds)
-                return WordSequence(keys, bounds, firsts, kept, cache.lexicon)
+                passages = Passages(heads, bounds, hashes)
+                return WordSequence(keys, bounds[heads], firsts, kept, cache.lexicon, passages)
 
     def _word_codes(self, data: Bytes, spans: Int64s, cache: SubstringCache) -> UInt64s:
         word_codes, missed = cache.find(data, spans)

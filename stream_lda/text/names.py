@@ -151,7 +151,7 @@ def _drop_stop_words(
     kept: UInt64s,
 ) -> int:
     """Do the work of `Names.resolve`. Returns how many keys it put in `kept`."""
-    n_kept = n_dropped = m = 0
+    n_kept = n_dropped = m = bound = 0
     read = 0  # the words before this are in their final places
     for row in range(len(firsts) - 1):
         while m < len(marked) and marked[m, 1] < firsts[row + 1]:
@@ -175,8 +175,12 @@ def _drop_stop_words(
                 n_kept += 1
             else:
                 _move_back(sequence, read, position, n_dropped)
+                while bounds[bound] <= position:
+                    bounds[bound] -= n_dropped
+                    bound += 1
                 read, n_dropped = position + 1, n_dropped + 1
-        bounds[row + 1] -= n_dropped
+    for i in range(bound, len(bounds)):
+        bounds[i] -= n_dropped
     _move_back(sequence, read, len(sequence), n_dropped)
     return n_kept
 
@@ -228,8 +232,9 @@ class Names:
     ) -> tuple[UInt64s, UInt64s]:
         """Drop the marked words that are no names from `sequence`, and correct `bounds` in place.
 
-        The arguments are as `SubstringCache.expand` takes and gives them. Returns the
-        shortened sequence, and the keys of the marked words that are left.
+        Text i has the substrings from `firsts[i]` on, and the last three arguments are what
+        `SubstringCache.expand` gives. Returns the shortened sequence, and the keys of the marked
+        words that are left.
         """
         kept = np.empty(len(marked), np.uint64)
         if not len(marked):

@@ -21,6 +21,7 @@ from stream_lda.text.lookup import CachedLookup, WordSequence, join_texts
 from stream_lda.text.names import Names
 from stream_lda.text.number_hashes import hash_numbers
 from stream_lda.text.openings import OpeningReader
+from stream_lda.text.passages import pack_segmented
 from stream_lda.text.phrases import StopPhrases
 from stream_lda.text.simple import IRREGULAR_LANGUAGES, SimpleSubstrings
 from stream_lda.text.word_filter import MARKS
@@ -122,6 +123,11 @@ class Tokenizer:
             marked = {word[1:] for row in rows for word in row if word[0] in MARKS}
             bags = count_tokens(list(map(_unmarked, rows)), number_hashes)
             bags = replace(bags, marked_keys=word_keys(marked), openings=openings)
+            if self.settings.lemmas == "none":  # a lemma cannot be found in the text
+                folded = (self._reader.filter.spelling.clean(text).lower() for text in kept)
+                counted = (_unmarked(row[:MAX_WORDS]) for row in rows)
+                passages = np.array(list(map(pack_segmented, folded, counted)), object)
+                bags = replace(bags, passages=passages)
             firsts = bounds = np.zeros_like(starts)
         else:
             words = self._lookup(data, starts)

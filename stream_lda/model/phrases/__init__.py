@@ -1,1 +1,1 @@
-"""Names and phrases: learning them, an article's keywords, and a topic's label."""
+"""Names and phrases: learning them, an article's keywords, a topic's label, and boilerplate."""

@@ -49,7 +49,7 @@ class Labels:
 
         `n_articles` is how many the topics have been learned from.
         """
-        n_learned = self._model.n_learned
+        n_learned = self._model.tally.n_learned
         if n_learned < max(min(n_articles, _LEAST), 1):
             return
         if self._made_at < _SETTLED and n_learned >= 2 * self._made_at:
@@ -106,7 +106,7 @@ class Labels:
         return {"phrases": self.phrases, "made_at": self._made_at, **self._arrays()}
 
     def set_state(self, state: StateReader) -> None:
-        if self._model.n_learned:
+        if self._model.tally.n_learned:
             self.phrases = [list(row) for row in state.value("phrases", list[list[str]])]
             state.require(len(self.phrases) == len(self._keys), "phrases")
             self._made_at = state.value("made_at", Count)

@@ -88,4 +88,7 @@ _MIGRATIONS = [_from_format_1]
 def migrated(state: State, format_number: int) -> State:
     for migrate in _MIGRATIONS[format_number - 1 :]:
         state = migrate(state)
-    return {"phrases.n_learned": 0} | state  # an older model has learned no phrases yet
+    return {
+        "phrases.n_learned": 0,
+        "boilerplate.n_learned": 0,
+    } | state  # an older model has learned no phrases yet
