@@ -34,6 +34,15 @@ services:
     depends_on:
       kafka: { condition: service_healthy }
 
+  # Profiles are rebuilt from it, as far back as Redis has the articles.
+  create-reads-topic:
+    image: apache/kafka:4.1.2
+    command: >-
+      /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 --create --if-not-exists
+      --topic reads --partitions 4 --config retention.ms=3024000000
+    depends_on:
+      kafka: { condition: service_healthy }
+
   redis:
     image: redis:7.4
     restart: unless-stopped
@@ -58,6 +67,26 @@ services:
       STREAM_LDA_REDIS__URL: redis://redis:6379
     depends_on:
       create-topic: { condition: service_completed_successfully }
+      redis: { condition: service_healthy }
+
+  # Requests about a reader need the token: STREAM_LDA_SERVE__TOKEN=... docker compose up
+  serve:
+    build: { context: ., dockerfile: deploy/Dockerfile }
+    command: serve
+    restart: unless-stopped
+    stop_grace_period: 20s
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    ports: ["127.0.0.1:9465:9464"]
+    environment:
+      STREAM_LDA_KAFKA__BROKERS: kafka:19092
+      STREAM_LDA_KAFKA__READS_TOPIC: reads
+      STREAM_LDA_REDIS__URL: redis://redis:6379
+      STREAM_LDA_SERVE__TOKEN: ${STREAM_LDA_SERVE__TOKEN:-}
+    depends_on:
+      create-topic: { condition: service_completed_successfully }
+      create-reads-topic: { condition: service_completed_successfully }
       redis: { condition: service_healthy }
 
   prometheus:

@@ -1,7 +1,7 @@
 # Edit settings.toml and the image's name, then: kubectl apply -k deploy/kubernetes
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [learner.yaml, scorers.yaml, network.yaml]
+resources: [learner.yaml, scorers.yaml, serve.yaml, network.yaml]
 images:
   - name: stream-lda
     newName: registry.example.com/stream-lda

@@ -8,3 +8,6 @@ scrape_configs:
   - job_name: stream-lda
     static_configs:
       - targets: ["stream-lda:9464"]
+  - job_name: stream-lda-serve
+    static_configs:
+      - targets: ["serve:9464"]

@@ -11,7 +11,7 @@ from stream_lda.errors import StreamLDAError
 
 # Each is a module of this package with a click command of the same name.
 COMMANDS = (
-    "run", "demo", "produce", "train", "infer", "topics", "stories", "check",
+    "run", "serve", "demo", "produce", "train", "infer", "topics", "stories", "check",
     "evaluate", "tune", "report", "rescore", "retract", "rollback",
 )  # fmt: skip
 

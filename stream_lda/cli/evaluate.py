@@ -31,6 +31,12 @@ COHERENCE = {"umass": "UMass", "uci": "UCI", "npmi": "NPMI", "c_v": "c_v"}
 @click.option("--new", is_flag=True, help="Learn a model from the files, even if one is stored.")
 @click.option("--labels", metavar="PATH", help="The field that holds labels. Default: labels.")
 @click.option("--baselines", is_flag=True, help="Add scikit-learn's LDA, LSA and pLSA. Slow.")
+@click.option(
+    "--reads",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A file of reads of these articles: measure the recommender's recall instead.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object in place of the tables.")
 @with_settings
 def evaluate(
@@ -40,6 +46,7 @@ def evaluate(
     new: bool,
     labels: str | None,
     baselines: bool,
+    reads: tuple[Path, ...],
     as_json: bool,
 ) -> None:
     """Measure perplexity, coherence and agreement with labels.
@@ -58,6 +65,9 @@ def evaluate(
         raise click.UsageError("give --model or --new, not both")
     stored = None if new else _stored_model(settings, model_path)
     model = stored or TopicModel.from_settings(settings.model, settings.text)
+    if reads:
+        _replay(settings, files, reads, model, as_json)
+        return
     with reading(files, with_labels(settings, labels)) as articles:
         texts = WordSequences()
         corpus = read_corpus(articles, model.tokenizer, texts)
@@ -70,6 +80,28 @@ def evaluate(
             click.echo(msgspec.json.encode(result))
         else:
             _print(result)
+
+
+def _replay(
+    settings: "Settings",
+    files: tuple[Path, ...],
+    reads: tuple[Path, ...],
+    model: "TopicModel",
+    as_json: bool,
+) -> None:
+    import msgspec
+
+    from stream_lda.analysis.replay import TOP, replay
+    from stream_lda.articles.reads import reads_in
+
+    with reading(files, settings) as articles:
+        result = replay(articles, reads_in(reads, articles.reject), model, settings.serve)
+        if as_json:
+            click.echo(msgspec.json.encode(result))
+            return
+        rows = ([name, f"{recall:.3f}"] for name, recall in result.recall.items())
+        print_table(["Ranking", f"Recall at {TOP}"], rows, text_columns=["Ranking"])
+        click.echo("\n" + "\n".join(result.notes))
 
 
 def _stored_model(settings: "Settings", path: Path | None) -> "TopicModel | None":

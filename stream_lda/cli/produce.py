@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,13 +11,15 @@ import click
 
 from stream_lda.cli.files import Files, files_argument, reading, say
 from stream_lda.cli.options import with_settings
-from stream_lda.errors import StreamLDAError
+from stream_lda.errors import SettingsError, StreamLDAError
 
 if TYPE_CHECKING:
     from stream_lda.settings import KafkaSettings, Settings
 
 IN_FLIGHT_BYTES = 16 * 2**20  # kafka-python's own buffer has no bound
 _RECORD_OVERHEAD = 1024  # what it keeps for a record besides the value
+
+Record = tuple[str, bytes | None]  # a key and a value
 
 
 @click.command()
@@ -31,26 +34,35 @@ _RECORD_OVERHEAD = 1024  # what it keeps for a record besides the value
     metavar="PARTITIONS",
     help="Create the topic if it is missing.",
 )
+@click.option("--reads", is_flag=True, help="The files hold reads, for kafka.reads_topic.")
 @with_settings
 def produce(
-    settings: "Settings", files: tuple[Path, ...], rate: float | None, partitions: int | None
+    settings: "Settings",
+    files: tuple[Path, ...],
+    rate: float | None,
+    partitions: int | None,
+    reads: bool,
 ) -> None:
     """Send files of articles to Kafka, keyed by id, for a daemon with the same settings."""
     from kafka.errors import KafkaError
 
     from stream_lda.stream.clients import open_producer
 
-    kafka = settings.kafka
+    kafka, what = settings.kafka, "records" if reads else "articles"
+    if reads:
+        if not kafka.reads_topic:
+            raise SettingsError("--reads needs kafka.reads_topic, or STREAM_LDA_KAFKA__READS_TOPIC")
+        kafka = kafka.model_copy(update={"topic": kafka.reads_topic})
     _check_kafka_topic(kafka, partitions)
     producer = open_producer(kafka)
     deliveries = _Deliveries(producer, kafka.topic)
     try:
-        with reading(files, settings, "Producing") as articles:
-            _send_all(articles, deliveries, rate)
-            say(f"Sent {deliveries.confirmed:,} articles to {kafka.topic}.")
+        with reading(files, settings, "Producing", progress=not reads) as found:
+            _send_all(_reads(found) if reads else _articles(found), found, deliveries, rate)
+            say(f"Sent {deliveries.confirmed:,} {what} to {kafka.topic}.")
     except KafkaError as error:
         raise StreamLDAError(
-            f"Kafka at {kafka.brokers} confirmed {deliveries.confirmed:,} articles and then "
+            f"Kafka at {kafka.brokers} confirmed {deliveries.confirmed:,} {what} and then "
             f"failed: {error}. It is safe to send the files again."
         ) from None
     finally:
@@ -73,7 +85,7 @@ def _check_kafka_topic(kafka: "KafkaSettings", partitions: int | None) -> None:
             if not partitions:
                 raise StreamLDAError(
                     f"there is no topic {kafka.topic!r} at {kafka.brokers}, or none that this "
-                    "user may see. Check --kafka-topic, or add --create-topic PARTITIONS."
+                    "user may see. Check its name, or add --create-topic PARTITIONS."
                 )
             layout = {"num_partitions": partitions}
             admin.create_topics({kafka.topic: layout}, wait_for_metadata=True)
@@ -117,16 +129,30 @@ class _Deliveries:
         self.confirmed += 1
 
 
-def _send_all(articles: Files, deliveries: _Deliveries, rate: float | None) -> None:
+def _articles(files: Files) -> Iterator[Record]:
+    return ((article.id, value) for article, value in files.reader.records(files.paths))
+
+
+def _reads(files: Files) -> Iterator[Record]:
+    import msgspec
+
+    from stream_lda.articles.reads import reads_in
+
+    return ((str(r.reader), msgspec.json.encode(r)) for r in reads_in(files.paths, files.reject))
+
+
+def _send_all(
+    records: Iterator[Record], files: Files, deliveries: _Deliveries, rate: float | None
+) -> None:
     due = time.monotonic()
-    for article, value in articles.reader.records(articles.paths):
+    for key, value in records:
         if rate:
             time.sleep(max(0.0, due - time.monotonic()))
             due = max(due, time.monotonic() - 0.05) + 1 / rate  # no burst after a pause
-        if not deliveries.send(article.id, value):
-            articles.reject(
+        if not deliveries.send(key, value):
+            files.reject(
                 "too_large",
-                f"article {article.id!r} is larger than Kafka takes. Raise the topic's "
+                f"article {key!r} is larger than Kafka takes. Raise the topic's "
                 "max.message.bytes, then kafka.client.max_request_size",
             )
     deliveries.finish()

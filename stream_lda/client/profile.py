@@ -46,7 +46,9 @@ def topics_type(model: StoredModel) -> np.dtype[np.void]:
 class Read(NamedTuple):
     """What a read of one article adds to any profile."""
 
+    original: str
     key: int
+    story: int
     vector: Floats
     slots: NDArray[np.intp]
     fingerprints: NDArray[np.uint16]
@@ -60,7 +62,16 @@ class Read(NamedTuple):
         order = np.argsort(counts, kind="stable")  # of two for one slot, the last is written
         slots, prints = (features[order] >> 16).astype(np.intp), features[order].astype(np.uint16)
         has_words = bool(len(described.words))
-        return cls(described.key, article.vector, slots, prints, counts[order], has_words)
+        return cls(
+            article.original,
+            described.key,
+            described.story,
+            article.vector,
+            slots,
+            prints,
+            counts[order],
+            has_words,
+        )
 
 
 class Taste(NamedTuple):

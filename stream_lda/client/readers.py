@@ -11,7 +11,7 @@ from xxhash import xxh3_128_hexdigest
 from stream_lda.batching import batched
 from stream_lda.client.features import hashed
 from stream_lda.client.profile import MAX_READS, TASTE, Profile, Read, topics_type
-from stream_lda.client.records import StoredArticle, StoredModel
+from stream_lda.client.records import StoredModel
 from stream_lda.store.connection import Database
 from stream_lda.store.sentinel import Copies
 
@@ -61,27 +61,20 @@ class Readers:
         return self._load(model, [reader])[0].profile
 
     def apply(
-        self,
-        model: StoredModel,
-        actions: Sequence[Action],
-        articles: Mapping[str, StoredArticle],
-        reads: dict[str, Read] | None = None,
+        self, model: StoredModel, actions: Sequence[Action], reads: Mapping[str, Read]
     ) -> int:
-        """Returns how many actions counted. `articles` has all that are read; `reads` is a cache.
+        """Returns how many actions counted. `reads` has every article that is read, by id.
 
         What a reader did before being forgotten does not count, and nor does a repeated read.
         """
-        counted, reads = 0, {} if reads is None else reads
-        for action in actions:
-            if action.type == "read" and action.article not in reads:
-                reads[action.article] = Read.of(articles[action.article])
+        counted = 0
         for some in batched(sorted(actions, key=lambda action: action.reader), CALL_ACTIONS):
             pending: dict[str, list[Action]] = defaultdict(list)
             for action in some:
                 pending[action.reader].append(action)
             while pending:
                 loaded = zip(pending.values(), self._load(model, list(pending)), strict=True)
-                edits = [_edit(own, stored, articles, reads) for own, stored in loaded]
+                edits = [_edit(own, stored, reads) for own, stored in loaded]
                 arguments = [part for _, edit in edits for part in edit]
                 written = self._db.run(
                     "write_readers", self.keep_seconds, *arguments, copies=Copies.PROMOTABLE
@@ -114,10 +107,7 @@ class Readers:
 
 
 def _edit(
-    actions: list[Action],
-    stored: _Stored,
-    articles: Mapping[str, StoredArticle],
-    reads: Mapping[str, Read],
+    actions: list[Action], stored: _Stored, reads: Mapping[str, Read]
 ) -> tuple[int, list[Any]]:
     """Carry out one reader's actions. Returns how many counted, and their part of the write."""
     profile, reader, counted = stored.profile, actions[0].reader, 0
@@ -129,8 +119,8 @@ def _edit(
         if action.type in ("follow", "mute"):
             profile.choose(action.subject, action.type == "mute", action.undo)
         else:
-            article = articles.get(action.article)
-            key = hashed(name := article.original if article else action.article)
+            read = reads.get(action.article)
+            key = hashed(name := read.original if read else action.article)
             was_read, was_shown = profile.has_read(key), profile.was_shown(key)
             if action.type == "shown":
                 profile.show(key)

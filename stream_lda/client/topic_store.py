@@ -13,6 +13,7 @@ from stream_lda.client.events import EventReader
 from stream_lda.client.explanation import Explanation, explain
 from stream_lda.client.features import subject
 from stream_lda.client.fresh import FreshArticles, Ranking
+from stream_lda.client.profile import Read
 from stream_lda.client.reader_table import Query
 from stream_lda.client.readers import Action, ActionType, Readers, reader_id
 from stream_lda.client.records import (
@@ -124,12 +125,12 @@ class TopicStore:
         if not (model and article):
             return False
         read = Action(reader, "read", time.time() if at is None else at, article.id)
-        return bool(self.readers.apply(model, [read], {article.id: article}))
+        return bool(self.readers.apply(model, [read], {article.id: Read.of(article)}))
 
     def record_shown(self, reader: str, article_ids: Iterable[str]) -> None:
         """Note that these articles were offered to the reader, whether they are read or not."""
         reader, model, now = reader_id(reader), self.model(), time.time()
-        found = {a.id: a for a in self._articles(model, _ids(article_ids)) if a}
+        found = {a.id: Read.of(a) for a in self._articles(model, _ids(article_ids)) if a}
         if model:
             self.readers.apply(model, [Action(reader, "shown", now, name) for name in found], found)
 
@@ -198,7 +199,7 @@ class TopicStore:
     def push_audience(self, article_id: str, per_day: int = 3, *, stream_key: str = "") -> Ranking:
         """The readers to push an article to, best first. The choice is remembered in Redis.
 
-        Nobody gets over `per_day` in any 24 hours of publication time. A repeated call, from any
+        Nobody gets over `per_day` in a day (UTC) of publication time. A repeated call, from any
         process, names the same readers and charges them nothing more. With `stream_key`, each push
         is also written once to `lda:pushes`, under a key that starts with it.
         """

@@ -24,7 +24,7 @@ class DaemonProcess(Server):
     is HOST:PORT, and defaults to a free port on loopback.
     """
 
-    name = "The daemon"
+    name, subcommand = "The daemon", "run"
     start_seconds = 300.0
 
     def __init__(self, http: str | None = None, **sections: Mapping[str, Any]) -> None:
@@ -38,13 +38,13 @@ class DaemonProcess(Server):
         self.program = [sys.executable, "-m", "stream_lda"]
 
     def command(self) -> list[str]:
-        return [*self.program, "run", "--http", self.address]
+        return [*self.program, self.subcommand, "--http", self.address]
 
-    def get(self, path: str) -> tuple[int, str]:
+    def get(self, path: str, headers: Mapping[str, str] | None = None) -> tuple[int, str]:
         """Send a GET request to the daemon, and return the reply's status and text."""
         connection = HTTPConnection(self.address, timeout=60)
         try:
-            connection.request("GET", path)
+            connection.request("GET", path, headers=headers or {})
             reply = connection.getresponse()
             return reply.status, reply.read().decode()
         except OSError as error:

@@ -13,6 +13,7 @@ from stream_lda.articles.decoder import encode_mapped
 from stream_lda.client import TopicStore
 from stream_lda.demo.brokers import KafkaServer, MockKafka
 from stream_lda.demo.daemon import DaemonProcess
+from stream_lda.demo.reader import ServeProcess
 from stream_lda.demo.redis_servers import local_redis
 from stream_lda.errors import StreamLDAError
 from stream_lda.settings import KafkaSettings, Settings
@@ -52,6 +53,7 @@ class Deployment:
     """The running parts of the demo. The `wait_` methods call `meanwhile` each time they poll."""
 
     daemon: DaemonProcess
+    serve: ServeProcess
     store: TopicStore
     topic: KafkaTopic
     producer: Any
@@ -116,8 +118,8 @@ class Deployment:
 def deploy(settings: Settings, say: Callable[[str], None]) -> Iterator[Deployment]:
     """Start the servers, and stop them and remove their files afterwards.
 
-    The caller starts the daemon. Of the `settings`, only `model`, `text` and the HTTP address are
-    used.
+    The caller starts the daemon and `serve`. Of the `settings`, only `model`, `text` and the HTTP
+    address are used.
     """
     with contextlib.ExitStack() as stack:
         command = [sys.executable, "-m", "stream_lda.warm_up"]
@@ -130,12 +132,17 @@ def deploy(settings: Settings, say: Callable[[str], None]) -> Iterator[Deploymen
         say("Compiling the kernels, which is slow only the first time.")
         compiler.wait()
 
-        kafka = KafkaSettings(brokers=broker.address, client=broker.client_options)
+        kafka = KafkaSettings(
+            brokers=broker.address, client=broker.client_options, reads_topic="reads"
+        )
         broker.create_topic(PARTITIONS, kafka.topic)
+        broker.create_topic(1, kafka.reads_topic)
+        servers = {"kafka": kafka.model_dump(), "redis": {"url": redis.url, "timeout_seconds": 30}}
+        serve = ServeProcess(**servers)
+        stack.callback(serve.close)
         daemon = DaemonProcess(
             settings.daemon.http if "http" in settings.daemon.model_fields_set else None,
-            kafka=kafka.model_dump(),
-            redis={"url": redis.url, "timeout_seconds": 30},
+            **servers,
             model=settings.model.model_dump(),
             text=settings.text.model_dump(),
         )
@@ -144,7 +151,7 @@ def deploy(settings: Settings, say: Callable[[str], None]) -> Iterator[Deploymen
         stack.callback(producer.close, timeout=1)
         store = stack.enter_context(TopicStore(redis.url, socket_timeout=30))
         topic = stack.enter_context(contextlib.closing(KafkaTopic(kafka)))
-        yield Deployment(daemon, store, topic, producer)
+        yield Deployment(daemon, serve, store, topic, producer)
 
 
 def _start_broker(

@@ -6,6 +6,7 @@ from itertools import chain, islice, repeat
 
 from stream_lda.articles import Article
 from stream_lda.demo.deployment import deploy, waves
+from stream_lda.demo.reader import READS
 from stream_lda.demo.screen import Screen
 from stream_lda.errors import StreamLDAError
 from stream_lda.settings import ModelSettings, Settings
@@ -46,6 +47,9 @@ def run_demo(
             deployment.wait_until_scored(screen.refresh)
             deployment.wait_until_learned(screen.refresh)
             screen.finish()
+        for newest in deployment.store.latest(n=1):
+            read = deployment.store.latest(int(newest.vector.argmax()), READS)
+            deployment.serve.show_a_reader(deployment.producer, {a.id: a.title for a in read}, say)
         if screen.is_terminal:
             say("That was the last article. The dashboard stays up until Ctrl-C.")
             deployment.daemon.wait()

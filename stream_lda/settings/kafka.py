@@ -54,6 +54,8 @@ class KafkaSettings(Section):
     """The topic that carries the articles."""
     group: str = Field("stream-lda", min_length=1)
     """The scorers' consumer group. Each Redis prefix needs its own."""
+    reads_topic: TopicName | None = None
+    """The topic from which `serve` learns what readers did, in the group `<group>-reads`."""
     dead_letter_topic: TopicName | None = None
     """An existing topic that receives rejected records, with headers that say why."""
     client: dict[str, Any] = Field(default_factory=dict)
@@ -78,4 +80,6 @@ class KafkaSettings(Section):
     def _no_loop(self) -> Self:
         if self.dead_letter_topic == self.topic:
             raise ValueError("dead_letter_topic must differ from topic")
+        if self.reads_topic and self.reads_topic in (self.topic, self.dead_letter_topic):
+            raise ValueError("reads_topic must differ from topic and dead_letter_topic")
         return self

@@ -37,6 +37,7 @@ _PATTERNS = {
     "brokers": "HOST:PORT, or several separated by commas, with no scheme or user",
     "topic": _TOPIC,
     "dead_letter_topic": _TOPIC,
+    "reads_topic": _TOPIC,
     "extensions": "printable ASCII, under a name of letters only",
     "decoder": "module:function, such as my_feed:decode",
 }

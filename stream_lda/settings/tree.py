@@ -18,6 +18,7 @@ from stream_lda.settings.messages import setting_names
 from stream_lda.settings.model import ModelSettings
 from stream_lda.settings.redis import RedisSettings
 from stream_lda.settings.section import validated
+from stream_lda.settings.serve import ServeSettings
 from stream_lda.settings.text import TextSettings
 
 _TOML_SLIPS = [
@@ -43,6 +44,7 @@ class Settings(BaseSettings):
     model: ModelSettings = ModelSettings()
     redis: RedisSettings = RedisSettings()
     daemon: DaemonSettings = DaemonSettings()
+    serve: ServeSettings = ServeSettings()
 
 
 def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settings:

@@ -51,6 +51,8 @@ class Keys:
         self.takedowns = f"{self.prefix}:takedowns"
         self.readers = f"{self.prefix}:readers"
         self.tallies = f"{self.prefix}:tallies"
+        self.reads_progress = f"{self.prefix}:reads:progress"
+        self.reads_waiting = f"{self.prefix}:reads:waiting"
         self.activity = f"{self.prefix}:activity"
         self.lease = f"{self.prefix}:lease"
         self.source = f"{self.prefix}:source"

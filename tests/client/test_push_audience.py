@@ -14,7 +14,7 @@ TRIAL = "huhne pryce points speeding"
 @pytest.fixture
 def send(site):
     """Publishes an article some hours into an archive, whose first article `r` has read."""
-    start = time.time() // 60 * 60 - 40 * DAY
+    start = time.time() // DAY * DAY - 40 * DAY
     site.publisher = site.new_publisher(duplicate_within_seconds=50 * DAY)
 
     def send(id, hour, terms=TRIAL, topic=1, story=None, **details):
@@ -30,10 +30,10 @@ def pushed(store, *articles, **options):
     return [id for id in articles if ids(store.push_audience(id, **options)) == ["r"]]
 
 
-def test_the_cap_holds_for_any_24_hours_of_publication_time(site, send):
-    hours = 20, 21, 22, 25, 43, 44, 44.5, 45, 30
+def test_the_cap_holds_for_a_day_and_any_12_hours_of_publication_time(site, send):
+    hours = 1, 20, 21, 22, 25, 31, 47, 30, 49, 58, 59
     got = [hour for hour in hours if pushed(site.store, send(f"at{hour}", hour), per_day=2)]
-    assert got == [20, 21, 44, 45]
+    assert got == [1, 20, 25, 47, 49, 59]
 
 
 def test_a_story_is_pushed_again_only_after_some_hours(site, send):

@@ -55,6 +55,7 @@ def test_topics_form_the_new_story_gets_one_and_the_demo_ends(demo):
     assert "Dashboard: http://127.0.0.1:" in output
     assert "6,000 sent, 6,000 in Redis" in output
     assert "The new story has topic" in output
+    assert output.count("Recommended, at") == 3
     assert all(word in output for word in ("inflation", "football", "hospital", "rocket"))
 
 

@@ -33,7 +33,7 @@ def test_compose_accepts_the_file(tool):
 
 def test_compose_publishes_ports_on_loopback_only():
     ports = [port for service in COMPOSE.values() for port in service.get("ports", [])]
-    assert len(ports) == 5
+    assert len(ports) == 6
     assert all(port.startswith("127.0.0.1:") for port in ports)
 
 
@@ -84,7 +84,7 @@ def test_only_the_learner_has_a_writable_volume():
             assert container["securityContext"]["readOnlyRootFilesystem"]
             mounts = [m["mountPath"] for m in container["volumeMounts"] if not m.get("readOnly")]
             writable[container["args"][-1]] = mounts
-    assert writable == {"learner": ["/var/lib/stream-lda"], "scorer": []}
+    assert writable == {"learner": ["/var/lib/stream-lda"], "scorer": [], "serve": []}
 
 
 def test_the_settings_for_kubernetes_and_in_the_manual_load(tmp_path):

@@ -4,8 +4,8 @@
 -- uses: readers
 local reader, digest, hash, reads_start, at, origin = unpack(ARGV)
 local logged = call('EXISTS', PREFIX .. 'reads:progress') == 1
--- A record that is read again must not undo what the reader has done since.
-if origin == 'log' and tonumber(call('GET', FORGOTTEN .. digest) or 0) >= tonumber(at) then
+-- A request that was carried out must not undo what the reader has done since.
+if origin == 'log' and tonumber(call('GET', FORGOTTEN .. digest) or 0) > tonumber(at) then
   return 0
 end
 

@@ -27,11 +27,12 @@ local function pushes_in(stored)
   return pushes
 end
 
--- Later pushes count too, so the cap holds for any 24 hours, in whatever order articles come.
+-- The cap is for a day in UTC, and for any 12 hours, since midnight there is evening elsewhere.
+-- Later pushes count too, so it holds in whatever order articles come.
 local function has_room(pushes)
-  local recent = 0
+  local recent, since = 0, math.min(at - at % DAY, at - DAY / 2 + 1)
   for _, push in ipairs(pushes) do
-    if push.at > at - DAY then recent = recent + 1 end
+    if push.at >= since then recent = recent + 1 end
     if push.story == story and math.abs(push.at - at) < STORY_SECONDS then return false end
   end
   return recent < per_day

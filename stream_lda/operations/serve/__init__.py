@@ -1,0 +1,1 @@
+"""`stream-lda serve`: reads from Kafka, pushes to a stream, and recommendations over HTTP."""
