@@ -20,6 +20,7 @@ from stream_lda.stream.checkpoint import Checkpoint, Offsets
 from stream_lda.stream.claims import claim
 from stream_lda.stream.group import CommitMetadata, GroupReader
 from stream_lda.stream.kafka_topic import Extent
+from stream_lda.stream.merging import Merger
 from stream_lda.stream.records import Parser, RecordRange, RejectedRecord
 from stream_lda.stream.refresher import Refresher
 from stream_lda.stream.rejects import DeadLetters, RejectGuard, report
@@ -60,7 +61,7 @@ class Scorer:
         self._publisher = Publisher(db, settings.redis, clock=clock)
         self._releaser = Releaser(db, reader.kafka_topic, metrics, clock)
         self._refresher = Refresher(settings.redis.keep_days, clock)
-        self._checkpoint = Checkpoint()
+        self._merger, self._checkpoint = Merger(), Checkpoint()
         self._epochs: dict[int, int] = {}  # the leader epochs that its offsets belong to
         self._resumed = False
         self._refilling = False  # until what was read again has been released
@@ -112,7 +113,11 @@ class Scorer:
 
         self._clock.sleep(self._poll_timer.remaining)
         self._poll_timer.start()
-        ranges, batch = reader.read(Parser(self._decoder, model.tokenizer), reader.assigned), None
+        read = reader.read(Parser(self._decoder, model.tokenizer), reader.assigned)
+        if not reader.positions:  # a rebalance: what waits may be another scorer's by now
+            self._merger = Merger()
+        behind = reader.behind(reader.kafka_topic.extent.ends)
+        ranges, batch = self._merger.take(read, behind, self._clock.time()), None
         if ranges:
             ranges, batch = score(model, ranges)
             for line in self._decoder.survey.news():
@@ -177,6 +182,7 @@ class Scorer:
         self._epochs, reader.log_changed = epochs, False
         self._checkpoint.start(reader.positions)
         self._refilling |= self._checkpoint.rereading
+        self._merger = Merger()
         self._releaser.reset()
         self._resumed = True
 

@@ -7,6 +7,7 @@ import numpy as np
 from stream_lda.model import TopicModel
 from stream_lda.store.publisher import Refusal
 from stream_lda.store.scored import ArticleSummary, Place, ScoredBatch
+from stream_lda.stream.merging import time_order
 from stream_lda.stream.records import RecordRange, failing_rows
 from stream_lda.text import Bags, fingerprints
 
@@ -40,21 +41,7 @@ def _score(model: TopicModel, ranges: Sequence[RecordRange]) -> ScoredBatch:
     places = [place for records in ranges for place in records.places]
     bags = Bags.concatenate([records.bags for records in ranges])
     if len(ranges) > 1:
-        order = _merged_by_time(ranges)
+        order = time_order(ranges)
         articles, places = [articles[row] for row in order], [places[row] for row in order]
         bags = bags.take(order)
     return scored(model, articles, bags, places)
-
-
-def _merged_by_time(ranges: Sequence[RecordRange]) -> list[int]:
-    """An order in which stories unfold as they did, and each partition keeps its own."""
-    latest: dict[int, float] = {}
-    times = []
-    for records in ranges:
-        time = latest.get(records.partition, 0.0)
-        for article in records.articles:
-            if not (article.retracted or article.held_until):
-                time = max(time, article.published_at or 0)
-            times.append(time)
-        latest[records.partition] = time
-    return sorted(range(len(times)), key=times.__getitem__)
