@@ -13,10 +13,11 @@ from stream_lda.text import Bags
 MAX_TERMS = 48
 WEIGHT_STEPS = 65_535  # a weight of 1
 LEAD_WORDS = 10
-"""A text's first word counts double, and the bonus falls by a factor of e in this many words."""
+"""A text's first word counts double, and the bonus falls by a factor of e in this many words.
+Without it, the stories' F1 is .022 lower on news_t, and .007 higher on allsides_roundups."""
 PRIOR_ARTICLES = 5
 """Every word is taken to be in this many more articles, so that a misspelling does not outweigh a
-name that a few articles share."""
+name that a few articles share. 1: the same figures are .006 lower, and .006 higher."""
 
 _BINS = 256
 

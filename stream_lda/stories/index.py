@@ -15,12 +15,15 @@ from stream_lda.compiled.machine import prefetch
 from stream_lda.model.counts import Array
 from stream_lda.model.terms import MAX_TERMS, WEIGHT_STEPS, Terms
 
-# docs/benchmarks.md says what these are worth.
+# A figure is the effect of one other value on the scores of benchmarks/judge_stories.py.
 SHORT_THRESHOLD, LONG_THRESHOLD = 0.10, 0.18
-"""The similarity at which an article joins a story, with no terms and with MAX_TERMS."""
+"""The similarity at which an article joins a story, with no terms and with MAX_TERMS. Both 0.10:
+F1 -.07 on full articles. Both 0.18: F1 -.07 on headlines."""
 FADING_SECONDS = 8 * 86400
-"""Similarity falls by a factor of e with this distance from the mean time of a story's articles."""
-POSTINGS = 8  # in a bucket
+"""Similarity falls by a factor of e with this distance from the mean time of a story's articles.
+Without that: F1 -.07 on full articles."""
+POSTINGS = 8
+"""In a bucket. 32: F1 -.013 and +.005 on the two files of headlines."""
 
 COPY_COSINE = 0.9  # to one of a story's latest articles. A copy joins it, and adds nothing to it
 HEAT_SECONDS = 12 * 3600  # heat counts articles, each fading by a factor of e in this time

@@ -35,3 +35,7 @@ def test_a_dump_in_format_1_can_be_read_and_written_to(site):
     assert site.publisher.progress() == {0: 5}
     replay = [site.record(id, 1, at=1, print=print_of(1)) for id in ("a", "copy", "b", "gone")]
     assert site.publish(*replay, site.record("banned", 1)) == Published(skipped=5)
+
+    assert (store.article("b").story, store.stories()) == (None, [])
+    site.publish(*(site.record(id, 1, terms="fire", at=2 * 10**12) for id in ("b", "later")))
+    assert [(story.id, story.size) for story in store.stories()] == [(store.article("b").story, 2)]
