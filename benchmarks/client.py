@@ -1,30 +1,31 @@
-"""The client and the publisher, each beside the plain way of doing its job.
+"""The speed and size of the client, the publisher and `serve`'s recorder, on synthetic articles.
 
-quality  precision at 10 of `recommend`, on articles that nobody has read, for readers simulated
-         from a corpus's labels
-speed    `recommend`, `audience`, publishing and the import, on synthetic vectors
+judge_readers.py measures how good the recommendations are.
 """
 
 import argparse
+import json
 import statistics
 import subprocess
 import sys
 import time
-from collections import Counter
-from types import SimpleNamespace
+import timeit
+from functools import partial
 
 import numpy as np
+import psutil
 import redis
-from rich.console import Console
-from rich.table import Table
 
-from benchmarks import corpora
 from stream_lda.articles import Article
+from stream_lda.articles.reads import parse_read
+from stream_lda.batching import batched
 from stream_lda.client import TopicStore
-from stream_lda.client.readers import profile_type
 from stream_lda.demo.newswire import newswire
 from stream_lda.demo.redis_servers import RedisServer
-from stream_lda.model import TopicModel
+from stream_lda.model import Scores, TopicModel
+from stream_lda.model.terms import WEIGHT_STEPS, Terms
+from stream_lda.operations.serve.metrics import ServeMetrics
+from stream_lda.operations.serve.recorder import Logged, Recorder
 from stream_lda.settings import RedisSettings
 from stream_lda.store.connection import Database
 from stream_lda.store.lease import Lease
@@ -32,6 +33,7 @@ from stream_lda.store.publisher import Publisher
 from stream_lda.store.registry import Registry
 from stream_lda.store.scored import ArticleSummary, ScoredBatch
 
+FRESH = 20_000
 N_TOPICS = 100
 DAY = 86400
 
@@ -49,67 +51,26 @@ class Site:
         self.store = TopicStore(self.db)
 
 
-def simulate_reader(random, labels, history):
-    """Likes one to three labels, and has read 3 to 30 articles, one in five of them at random."""
-    common = sorted(label for label, count in Counter(labels[history]).items() if count >= 30)
-    likes = random.choice(common, random.integers(1, 4), replace=False)
-    reads = {
-        random.choice(history[labels[history] == random.choice(likes)])
-        if random.random() < 0.8
-        else random.choice(history)
-        for _ in range(random.integers(3, 31))
-    }
-    return likes, sorted(reads)
-
-
-def quality(url, name, n_readers):
-    random = np.random.default_rng(0)
-    articles = list({a["body"]: a for a in corpora.load(name) if a["labels"]}.values())
-    random.shuffle(articles)
-    labels = np.array([article["labels"][0] for article in articles])
-    texts = [f"{article['title']}\n{article['body']}" for article in articles]
-    n_fresh = min(2000, len(texts) // 4)
-    history, fresh = np.split(np.arange(len(texts)), [len(texts) - n_fresh])
-
-    model = TopicModel(n_topics=N_TOPICS, random_state=0).partial_fit(texts[: len(history)])
-    site, scores, now = (
-        Site(url, name, model),
-        model.score(model.tokenizer.bags(texts)),
-        time.time(),
-    )
-    times = np.where(np.arange(len(texts)) < len(history), now - 5 * DAY, now - DAY)
-    stubs = [Article(str(i), published_at=float(at) + i) for i, at in enumerate(times)]
-    site.publisher.publish(model, ScoredBatch(list(map(ArticleSummary.of, stubs)), scores))
-
-    directions = scores.vectors[fresh] / np.linalg.norm(scores.vectors[fresh], axis=1)[:, None]
-    precisions = []
-    for reader in range(n_readers):
-        likes, reads = simulate_reader(random, labels, history)
-        for read in reads:
-            site.store.record_read(str(reader), str(read))
-        ours = [int(id) for id, _ in site.store.recommend(str(reader), 10)]
-        cosine = fresh[np.argsort(-(directions @ scores.vectors[reads].mean(0)))[:10]]
-        precisions.append(
-            [np.isin(labels[ten], likes).mean() for ten in (ours, fresh[-10:], cosine)]
-        )
-    ours, newest, cosine = np.mean(precisions, 0)
-    return (
-        name,
-        *(f"{x:.3f}" for x in (ours, newest, cosine)),
-        f"{ours / newest:.1f}",
-        f"{ours / cosine:.2f}",
-    )
-
-
 def synthetic_batch(random, first, n):
+    """An article has one of 2,000 subjects, which gives it a main topic and eight terms."""
+    subjects = random.integers(2000, size=n)
     articles = [
-        Article(f"a{first + i}", f"A headline of the usual length {i}", "word " * 160, time.time())
-        for i in range(n)
-    ]
-    scores = SimpleNamespace(
-        vectors=random.dirichlet(np.full(N_TOPICS, 0.03), n).astype(np.float32),
-        words=np.full(n, 80),
-        coverage=np.full(n, 0.95),
+        Article(f"a{first + i}", f"A headline of the usual length {i}", "word " * 160, time.time(),
+                fields={"section": f"s{subject % 20}", "url": f"https://example.com/{first + i}"})
+        for i, subject in enumerate(subjects)
+    ]  # fmt: skip
+    vectors = 0.6 * random.dirichlet(np.full(N_TOPICS, 0.03), n)
+    vectors[np.arange(n), subjects % N_TOPICS] += 0.4
+    words = np.exp(random.uniform(np.log(100), np.log(100_000), (n, 48))).astype(np.uint32)  # Zipf
+    words[:, :8] = 100_000 + 8 * subjects[:, None] + np.arange(8)
+    weights = np.r_[np.full(8, 2.0), np.ones(40)]
+    weights = np.tile(WEIGHT_STEPS * weights / np.linalg.norm(weights), (n, 1)).astype(np.uint16)
+    scores = Scores(
+        vectors.astype(np.float32),
+        np.full(n, 80),
+        np.full(n, 0.95),
+        Terms(words * np.uint32(2654435761), weights),
+        [[]] * n,
     )
     prints = (
         random.integers(0, 256, (n, 128), np.uint8),
@@ -119,42 +80,40 @@ def synthetic_batch(random, first, n):
     return ScoredBatch(list(map(ArticleSummary.of, articles)), scores, prints, places)
 
 
-def add_readers(random, site, client, n):
-    """Write profiles in the documented layout; `record_read` would take minutes for a million."""
-    model, keys = site.store.model(), site.db.keys
-    for first in range(0, n, 10_000):
-        profiles = np.zeros(10_000, profile_type(model))
-        profiles["time"] = time.time() - random.uniform(0, 30 * DAY, len(profiles))
-        profiles["version"], profiles["model_id"] = model.version, model.model_id
-        profiles["counts"] = 20 * random.dirichlet(np.full(N_TOPICS, 0.1), len(profiles))
-        readers = [f"r{first + i}" for i in range(len(profiles))]
-        client.mset({keys.reader(r): p.tobytes() for r, p in zip(readers, profiles, strict=True)})
-        stamp = int(time.time() - DAY) * 10**6 + first
-        client.zadd(keys.readers, {reader: stamp + i for i, reader in enumerate(readers)})
+def read_records(random, site, n_readers):
+    """30 reads for each reader: half in three topics, and half of the popular articles."""
+    topics = [[article.id for article in site.store.latest(k, 100)] for k in range(N_TOPICS)]
+    for reader in range(n_readers):
+        own = [random.choice(topics[k]) for k in random.choice(random.choice(N_TOPICS, 3), 15)]
+        popular = [f"a{int(FRESH ** random.random())}" for _ in range(15)]
+        for article in own + popular:
+            yield json.dumps({"reader": f"r{reader}", "article": article}).encode()
 
 
-def seconds(action, repeats=1, before=lambda: None):
-    """The median wall time."""
-    times = []
-    for _ in range(repeats):
-        before()
-        start = time.perf_counter()
-        action()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def copy_readers(site, client, originals, n):
+    """Copy profiles under new ids; recording the reads of a million would take an hour."""
+    keys, stamp = site.db.keys, int(time.time() - DAY) * 10**6
+    stored = [client.mget(keys.reader(f"r{i}"), keys.taste(f"r{i}")) for i in range(originals)]
+    for some in batched(range(originals, n), 500):
+        names = [name for i in some for name in (keys.reader(f"r{i}"), keys.taste(f"r{i}"))]
+        values = [value for i in some for value in stored[i % originals]]
+        client.mset(dict(zip(names, values, strict=True)))
+        client.zadd(keys.readers, {f"r{i}": stamp + i for i in some})
 
 
-def cpu_an_article(client, write, batches):
-    """Seconds of CPU in this process and in Redis."""
+def cpu_seconds(client, action, items):
+    """For each item, the CPU time of the action in this process and in Redis."""
 
     def clocks():
         info = client.info("cpu")
         return np.array([time.process_time(), info["used_cpu_user"] + info["used_cpu_sys"]])
 
-    start = clocks()
-    for batch in batches:
-        write(batch)
-    return (clocks() - start) / sum(len(batch.articles) for batch in batches)
+    spent = []
+    for item in items:
+        start = clocks()
+        action(item)
+        spent.append(clocks() - start)
+    return np.array(spent)
 
 
 def write_plainly(client, batch):
@@ -170,52 +129,71 @@ def write_plainly(client, batch):
 
 
 def speed(url, n_readers):
-    """Rows of (what, our seconds, the plain way's seconds)."""
+    """Rows of what was measured, and the result. Times are of CPU, here and in Redis together."""
     random, client = np.random.default_rng(0), redis.Redis.from_url(url)
     model = TopicModel(n_topics=N_TOPICS).partial_fit([a["body"] for a in newswire(n=1000)])
     site = Site(url, "speed", model)
     store, writer = site.store, TopicStore(url, "speed")
 
-    batches = [synthetic_batch(random, first, 2000) for first in range(0, 10_000, 2000)]
-    ours = cpu_an_article(client, lambda batch: site.publisher.publish(model, batch), batches)
-    plain = cpu_an_article(client, lambda batch: write_plainly(client, batch), batches)
-    yield "publish, client CPU an article", ours[0], plain[0]
-    yield "publish, Redis CPU an article", ours[1], plain[1]
+    def each(what, action, items, per_item=1):
+        here, there = cpu_seconds(client, action, items).mean(0) / per_item
+        return what, f"{duration(here)} here, {duration(there)} in Redis"
 
-    ids = [article.id for batch in batches for article in batch.articles]
+    def spread(what, action, items):
+        median, worst = np.percentile(cpu_seconds(client, action, items).sum(1), [50, 99])
+        return what, f"{duration(median)}; {duration(worst)} at the 99th percentile"
 
-    def read_elsewhere(n=100):
-        for _ in range(n):
-            writer.record_read(f"r{random.integers(n_readers)}", ids[random.integers(len(ids))])
+    batches = [synthetic_batch(random, first, 2000) for first in range(0, FRESH, 2000)]
+    yield each("publish an article", partial(site.publisher.publish, model), batches, 2000)
+    yield each("the same, plainly", partial(write_plainly, client), batches[:2], 2000)
 
-    def recommend_plainly():
-        pipeline = client.pipeline(transaction=False)
-        for id in ids:
-            pipeline.hget(site.db.keys.article(id), "vector")
-        vectors = np.frombuffer(b"".join(pipeline.execute()), "<f4").reshape(len(ids), -1)
-        return np.argsort(-(vectors @ store.preferences("reader")))[:10]
+    client.slowlog_reset()
+    client.config_set("slowlog-log-slower-than", 1000)
+    client.config_set("slowlog-max-len", 100_000)
+    originals = 3000
+    values = list(read_records(random, site, originals))
+    random.shuffle(values)
+    recorder = Recorder(writer, time.time, ServeMetrics(), time)
 
-    for id in ids[:30]:
-        store.record_read("reader", id)
-    plain = seconds(recommend_plainly, 3)
-    yield "recommend over 10,000, first call", seconds(lambda: store.recommend("reader")), plain
-    yield "recommend over 10,000, warm", seconds(lambda: store.recommend("reader"), 200), plain
-    yield "record_read", seconds(lambda: read_elsewhere(1), 200), None
+    def record(some):
+        recorder.record(writer.model(), [Logged(parse_read(v), time.time()) for v in some])
 
-    add_readers(random, site, client, n_readers)
-    first = seconds(lambda: store.audience("a0"))
-    warm = seconds(lambda: store.audience("a1"), 10, before=read_elsewhere)
-    yield f"audience over {n_readers:,}, first call", first, None
-    yield f"audience over {n_readers:,}, warm, 100 reads between calls", warm, first
+    yield each("a read in `serve`, without Kafka", record, list(batched(values, 1000)), 1000)
+    readers = [f"r{i}" for i in range(1000)]
+    yield each("record_read", lambda reader: writer.record_read(reader, "a19999"), readers)
+    yield each(f"recommend over {FRESH:,}, first call", store.recommend, readers[:1])
+    yield spread("recommend", store.recommend, readers)
+    yield spread("recommend, where", partial(store.recommend, where={"section": "s1"}), readers)
+    yield spread("similar", store.similar, [f"a{i}" for i in range(300)])
+
+    before = client.info("memory")["used_memory"]
+    copy_readers(site, client, originals, n_readers)
+    added = client.info("memory")["used_memory"] - before
+    yield "a reader in Redis", f"{added / (n_readers - originals):,.0f} bytes"
+    before = psutil.Process().memory_info().rss
+    yield each(f"audience over {n_readers:,}, first call", store.audience, ["a0"])
+    added = psutil.Process().memory_info().rss - before
+    yield "a reader in the process", f"{added / n_readers:,.0f} bytes"
+    yield spread("audience", store.audience, [f"a{i}" for i in range(10_000, 10_020)])
+    sizes = []
+    yield spread(
+        "push_audience",
+        lambda article: sizes.append(len(store.push_audience(article))),
+        [f"a{i}" for i in range(10_000, 10_100)],
+    )
+    yield "its readers", f"{np.median(sizes):,.0f}; at most {max(sizes):,}"
+    slow = [e["duration"] for e in client.slowlog_get(100_000) if b"EVAL" in e["command"][:4]]
+    yield "the longest script, by the clock", duration(max(slow, default=1000) / 1e6)
 
     def python(code):
-        return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True), 5)
+        def run():
+            return subprocess.run([sys.executable, "-c", code], check=True)
+
+        return statistics.median(timeit.repeat(run, number=1, repeat=5))
 
     bare = python("pass")
-    plain = python("import numpy, redis") - bare
-    yield "import", python("from stream_lda.client import TopicStore") - bare, plain
-    opening = f"from stream_lda.client import TopicStore; TopicStore({url!r}, 'speed').vector('a0')"
-    yield "import, connect and read a vector", python(opening) - bare, plain
+    yield "import, by the clock", duration(python("import stream_lda.client") - bare)
+    yield "import numpy and redis", duration(python("import numpy, redis") - bare)
 
 
 def duration(seconds):
@@ -227,24 +205,11 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--quick", action="store_true", help="one corpus, and fewer readers")
-    parser.add_argument("--only", choices=["quality", "speed"])
-    args = parser.parse_args()
+    parser.add_argument("--quick", action="store_true", help="50,000 readers, not a million")
+    n_readers = 50_000 if parser.parse_args().quick else 1_000_000
     with RedisServer() as server:
-        if args.only != "speed":
-            table = Table(
-                "corpus", "recommend", "newest first", "cosine to mean", "× newest", "× cosine",
-                title="Precision at 10, for simulated readers",
-            )  # fmt: skip
-            for name in ["20newsgroups"] + ([] if args.quick else ["allsides", "reuters21578"]):
-                table.add_row(*quality(server.url, name, 100 if args.quick else 500))
-            Console().print(table)
-        if args.only != "quality":
-            table = Table("", "stream_lda", "plain", "ratio", title=f"{N_TOPICS} topics")
-            for what, ours, plain in speed(server.url, 50_000 if args.quick else 1_000_000):
-                peer = (duration(plain), f"{plain / ours:.1f}") if plain else ("", "")
-                table.add_row(what, duration(ours), *peer)
-            Console().print(table)
+        for what, result in speed(server.url, n_readers):
+            print(f"{what:40} {result}", flush=True)
 
 
 if __name__ == "__main__":

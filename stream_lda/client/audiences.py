@@ -4,6 +4,7 @@ import threading
 import time
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from stream_lda.batching import batched
@@ -17,10 +18,10 @@ from stream_lda.store.connection import Database
 from stream_lda.store.sentinel import Copies
 
 PAGE = 250
-GONE, REFUSED, CHOSEN = -1, 0, 1  # verdicts on a reader, of lua/eligible.lua and lua/push.lua
+GONE, CHOSEN = -1, 1  # verdicts on a reader, of lua/eligible.lua and lua/push.lua
 
-MIN_PUSH_INTEREST = 7.5
-BAR_STEP = 0.03  # how far a reader's bar rises, as a logarithm, with each article that clears it
+MIN_PUSH_INTEREST = 7.3
+BAR_STEP = 0.05  # how far a reader's bar rises, as a logarithm, with each article that clears it
 DAY = 86400
 
 
@@ -55,43 +56,39 @@ class Audiences:
             return chosen[:n]
 
     def push(self, query: Query, per_day: int, key: str) -> list[tuple[str, float]]:
-        """Choose readers by lua/push.lua. With an event's `key`, also write to `lda:pushes`.
-
-        Bars in Redis only rise beyond what the table knows, so it can rule most readers out.
-        """
-        article = query.article
-        offered = self._db.keys.offered(article.original)
-        fall, at = BAR_STEP * per_day / DAY, article.published_at
+        """Choose readers by lua/push.lua. With an event's `key`, also write to `lda:pushes`."""
+        article, fall = query.article, BAR_STEP * per_day / DAY
+        offered, at = self._db.keys.offered(article.original), article.published_at
         with self._lock:
+            if (repeat := self._db.call("GET", offered)) not in (None, article.id.encode()):
+                return []  # a near-duplicate has had its turn
             table = self._update(query.model)
             interest = table.interest(query, time.time())
             rows = np.flatnonzero(interest > MIN_PUSH_INTEREST)
             heights = np.log(interest[rows] / MIN_PUSH_INTEREST)
-            if (repeat := self._db.call("GET", offered)) not in (None, article.id.encode()):
-                return []  # a near-duplicate has had its turn
-            if not repeat:
+            if not repeat:  # a bar in Redis is at least as high as the table knows it to be
                 fallen = fall * np.maximum(at - table["bar_time"][rows], 0)
                 hopeful = heights > table["bar"][rows] - fallen
                 rows, heights = rows[hopeful], heights[hopeful]
-            rule = [per_day, BAR_STEP, fall, self._readers.keep_seconds, int(bool(repeat)), key]
-            chosen, gone, new_bars = [], [], []
-            for some in batched(zip(rows.tolist(), heights.tolist(), strict=True), PAGE):
-                readers = [(table.rows.ids[row], float(interest[row]), h) for row, h in some]
-                arguments = *_about(query), query.features.story, at, *rule
-                flat = [part for reader in readers for part in reader]
-                reply = self._db.run("push", *arguments, *flat, copies=Copies.PROMOTABLE)
-                if not reply:
+            readers, scores = (
+                [table.rows.ids[row] for row in rows.tolist()],
+                interest[rows].tolist(),
+            )
+            rule = per_day, BAR_STEP, fall, self._readers.keep_seconds, int(bool(repeat)), key
+            arguments, replies = (*_about(query), query.features.story, at, *rule), []
+            for some in batched(zip(readers, scores, heights.tolist(), strict=True), PAGE):
+                candidates = msgspec.json.encode(some)
+                if not (
+                    reply := self._db.run("push", *arguments, candidates, copies=Copies.PROMOTABLE)
+                ):
                     return []
-                for (reader, value, _), verdict in zip(readers, reply[::2], strict=True):
-                    if verdict == CHOSEN:
-                        chosen.append((reader, value))
-                    elif verdict == GONE:
-                        gone.append(reader)
-                new_bars += reply[1::2]
+                replies += reply
             self._db.call("SET", offered, article.id, "EX", 7 * DAY)
-            table["bar"][rows], table["bar_time"][rows] = np.array(new_bars) / 1e4, at
-            table.drop(gone)
-            return sorted(chosen, key=lambda pair: -pair[1])
+            verdicts, bars = np.array(replies).reshape(-1, 2).T
+            table["bar"][rows], table["bar_time"][rows] = bars / 1e4, at
+            table.drop(readers[i] for i in np.flatnonzero(verdicts == GONE))
+            best = np.argsort(-heights, kind="stable")
+            return [(readers[i], scores[i]) for i in best[verdicts[best] == CHOSEN].tolist()]
 
     def drop(self, reader: str) -> None:
         with self._lock:

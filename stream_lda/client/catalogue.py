@@ -112,6 +112,7 @@ class Catalogue:
             for column in self._columns.values():
                 column[row] = 0
             self._tags[row] = self._panels[row] = 0
+            self._words.drop(row)
             self._readers.drop(row)
 
     def set_tally(self, row: int, tally: Any) -> None:
@@ -119,7 +120,10 @@ class Catalogue:
             self._columns[name][row] = tally[name]
         if tally["reads"] and (self._panels[row] != tally["panel"]).any():
             self._panels[row] = tally["panel"]
-            self._readers.put(row, *self._panel_query([row], np.ones(1, FLOAT)))
+            readers = self._panels[row][self._panels[row] > 0]
+            self._readers.put(
+                row, readers, np.full(len(readers), max(len(readers), 1) ** -0.5, FLOAT)
+            )
 
     def matching(self, where: Mapping[str, object]) -> Mask:
         """The articles that have, in each named field, the value or one of a list of values."""
@@ -163,7 +167,7 @@ class Catalogue:
         words, counts = taste.features[is_word], taste.counts[is_word]
         size = len(self.rows.ids)
         return score.lifts(
-            self._words.dot(words, np.sqrt(counts) * self.word_discount(words), size),
+            self._words.dot(words, counts**score.WORD_POWER * self.word_discount(words), size),
             self._topics[:size] @ (np.sqrt(taste.topics) * score.topic_discount(self.model)),
             co_reads,
             self["usual"],
@@ -221,16 +225,13 @@ class Catalogue:
             self._rows_with[value].add(row)
         self.rows_of_key[described.key].add(row)
 
-    def _panel_query(self, rows: Any, weights: Floats) -> tuple[Hashes, Floats]:
-        """The sum of these rows' panels, each as a vector of length `weight`."""
+    def _overlaps(self, rows: NDArray[np.intp], weights: Floats) -> Floats:
+        """The weighted sum of each article's cosines to these rows, by their panels."""
         panels = self._panels[rows]
         sizes = np.count_nonzero(panels, axis=1)
         readers, places = np.unique(panels[panels > 0], return_inverse=True)
-        each = np.repeat(weights / np.sqrt(np.maximum(sizes, 1)), sizes)
-        return readers, np.bincount(places, each).astype(FLOAT)
-
-    def _overlaps(self, rows: NDArray[np.intp], weights: Floats) -> Floats:
-        overlaps = self._readers.dot(*self._panel_query(rows, weights), len(self.rows.ids))
+        each = np.bincount(places, np.repeat(weights / np.sqrt(np.maximum(sizes, 1)), sizes))
+        overlaps = self._readers.dot(readers, each.astype(FLOAT), len(self.rows.ids))
         overlaps[rows] = 0
         return score.beyond_chance(overlaps, self["reads"])
 
@@ -258,7 +259,8 @@ def _among(hashes: Hashes, few: Hashes) -> Mask:
     possible = np.zeros(1 << 16, bool)
     possible[few >> 16] = True
     mask = possible.take(hashes >> 16)
-    mask[mask] = np.isin(hashes[mask], few)
+    rows, wanted = np.flatnonzero(mask), set(few.tolist())
+    mask[rows] = [one in wanted for one in hashes[rows].tolist()]
     return mask
 
 

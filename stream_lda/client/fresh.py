@@ -88,7 +88,7 @@ class FreshArticles:
                     return []
                 scores = score.interest(catalogue.content(taste, catalogue.overlaps(row)), 1)
                 allowed = catalogue["live"] & (catalogue["key"] != described.key)
-                scores = np.where(allowed, scores / max(scores[row], scores.max()), -1)
+                scores = np.where(allowed, scores / scores[catalogue["live"]].max(), -1)
                 ranking = self._best(catalogue, scores, n, [catalogue["key"]])
                 if self._catalogue:
                     return ranking
@@ -103,7 +103,8 @@ class FreshArticles:
             replies = (self._db.run("offerable", *some) for some in batched(pairs, 1000))
             verdicts = np.array([verdict for reply in replies for verdict in reply])
             if (verdicts > HIDDEN).all():
-                if any_gone and len(ids) < n:  # those that are gone may have crowded out others
+                # Those that are gone may have crowded out others, which matters if few are left.
+                if any_gone and len(ids) < n and len(catalogue.rows) < PAGE:
                     self._catalogue = None
                 return list(zip(ids, final.tolist(), strict=True))
             scores[np.isin(catalogue["topic"], topics[verdicts == HIDDEN])] = -1

@@ -55,7 +55,7 @@ class Query(NamedTuple):
 class ReaderTable:
     """Profiles of one model. `table[name]` is one of COLUMNS. Not thread-safe.
 
-    The square root of each count takes a byte, as a multiple of the reader's `word_unit` or
+    The root of each count takes a byte, as a multiple of the reader's `word_unit` or
     `unit`. An article is scored by looking only at the slots and topics that it has.
     """
 
@@ -101,7 +101,8 @@ class ReaderTable:
             "words": counts[:, WORDS].sum(1),
             "topics": current.sum(1),
         }
-        roots = np.sqrt(counts, out=counts)
+        roots = np.sqrt(counts)
+        roots[:, WORDS] = counts[:, WORDS] ** score.WORD_POWER
         for name, part in ("word_unit", roots[:, WORDS]), ("unit", roots[:, WORDS.stop :]):
             facts[name] = unit = part.max(1) / 255 + np.float32(1e-12)
             part /= unit[:, None]
@@ -125,8 +126,9 @@ class ReaderTable:
         """Each reader's interest in the article; 0 if they have muted it or are gone."""
         described, size = query.features, len(self.rows.ids)
         age = np.maximum(now - self["time"], 0).astype(FLOAT)
-        root_faded = np.exp2(age / np.float32(-2 * self._half_life))
-        faded, unit = root_faded**2, self["unit"] * root_faded
+        age /= np.float32(-self._half_life)
+        faded, word_unit = np.exp2(age), self["word_unit"] * np.exp2(score.WORD_POWER * age)
+        unit = self["unit"] * np.sqrt(faded)
         sizes = score.Sizes(*(self[name] * faded for name in score.Sizes._fields))
         held = np.flatnonzero(query.topics)
         weights = (query.topics * score.topic_discount(self.model))[held]
@@ -134,7 +136,7 @@ class ReaderTable:
         for block, roots in enumerate(self._roots):
             topics[block] = weights @ roots[SLOTS + held].astype(FLOAT)
         content = score.lifts(
-            self._dot(described.words, query.words) * self["word_unit"] * root_faded,
+            self._dot(described.words, query.words) * word_unit,
             topics.ravel()[:size] * unit,
             self._dot(*query.co_read) * unit,
             score.usual_lift(self.model, query.topics),

@@ -17,7 +17,7 @@ from stream_lda.store.sentinel import Copies
 
 MAX_READER_LENGTH = 512
 KEEP_HALF_LIVES = 8  # a profile that has faded this long without a read is deleted
-CALL_ACTIONS = 128
+CALL_ACTIONS = 100
 
 ActionType = Literal["read", "shown", "follow", "mute"]
 

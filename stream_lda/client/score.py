@@ -13,12 +13,13 @@ from stream_lda.client.records import StoredModel
 from stream_lda.store.layout import Floats
 
 PRIOR_READS = 2.0  # what each gamma prior weighs
-WORD_LIFT, TOPIC_LIFT, CO_READ_LIFT = 100.0, 12.0, 70.0  # of a perfect match
+WORD_LIFT, TOPIC_LIFT, CO_READ_LIFT = 140.0, 12.0, 70.0  # of a perfect match
 POPULAR_LIFT, POPULAR_READS = 6.0, 6.0  # half of the lift comes with this many times the mean reads
 FOLLOWED_LIFT = 10.0  # enough for a push, with no other evidence
 PASSED_OVER = 0.8  # for each time that this reader was shown the article
 NEW_HALF_LIFE = 12 * 3600.0
-WORDS_BY_TOPICS = 0.1  # the words' match is usually about this times the square of the topics'
+WORDS_BY_TOPICS = 0.07  # the words' match is usually about this times the square of the topics'
+WORD_POWER = 0.6  # of a word's count. Below 1, a narrow interest can stand beside a broad one
 COMMON_WORD, WORD_DISCOUNT = 0.003, 0.3  # words in more than this share of articles count less
 EVEN_EXPOSURE = 0.75
 MIN_TOPIC_WEIGHT = 0.01
@@ -56,7 +57,7 @@ def preference(model: StoredModel, counts: Floats) -> Floats:
 
 def topic_discount(model: StoredModel) -> Floats:
     """Sharing a topic with the reader says less the bigger it is."""
-    return (model.n_topics * exposure(model)) ** -0.5
+    return np.power(0.9 * model.n_topics * model.mean_vector + 0.1, -0.5, dtype=np.float32)
 
 
 def topic_factors(vectors: Floats) -> Floats:
@@ -84,14 +85,14 @@ def usual_lift(model: StoredModel, factors: Floats) -> Any:
 
 
 def lifts(words: Any, topics: Any, co_reads: Any, usual: Any, has_words: Any, size: Sizes) -> Lifts:
-    """From the dot products of the square roots of a reader's counts with an article's factors.
+    """From the dot products of an article's factors with the roots of a reader's counts.
 
     Words are missing from what version 0.1 stored, and topics once they have been replaced. To
     that extent, each of the two stands in for the other.
     """
     reads = np.maximum(size.reads, size.topics) + np.float32(1e-9)
     root = np.sqrt(reads + PRIOR_READS)
-    words, topics = words / np.sqrt(size.words + PRIOR_READS), topics / root
+    words, topics = words / (size.words + PRIOR_READS) ** WORD_POWER, topics / root
     no_words, no_topics = 1 - has_words * size.reads_with_words / reads, 1 - size.topics / reads
     words, topics = (
         words + no_words * WORDS_BY_TOPICS * topics**2,

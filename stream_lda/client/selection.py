@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stream_lda.store.layout import Floats
 
 OVER_QUOTA = 0.7  # for each article by which a topic is over its part of the list
-POOL = 50  # how many articles are looked at for each that is wanted
+POOL = 30  # how many articles are looked at for each that is wanted
 
 
 def select(

@@ -46,7 +46,7 @@ def test_a_reader_gets_unread_articles_like_those_read(store):
     assert ids(ranking) == ["5-1", "5-2", "5-3"]
     mean, weight = store.model().mean_vector[5], store.vector("5-1")[5]
     exposure = mean / 4 + 3 / 4 / 8
-    match = weight / np.sqrt(8 * exposure * (1 + 2))
+    match = weight / np.sqrt((0.9 * 8 * mean + 0.1) * (1 + 2))
     topics = 1 + 12 * match + weight * (mean / exposure - 1) * 2 / (1 + 2)
     documented = np.sqrt(topics) * (1 + 2 ** (-60 / (12 * 3600))) / 2
     assert ranking[0][1] == pytest.approx(documented, rel=2e-3)

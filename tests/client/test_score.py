@@ -1,6 +1,7 @@
 """What each kind of evidence does to a ranking."""
 
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,6 +179,17 @@ def test_a_profile_that_version_0_1_stored_carries_on(real_site):
         assert not store.record_read("ada", "copy")
         assert store.record_read("ada", article)
     assert store.audience("copy") == [] and not site.db.call("EXISTS", "lda:read:ada")
+
+
+def test_a_taste_in_format_1_still_means_the_same(real_site, store, monkeypatch):
+    """Never make the file again. Its reader read arsenal0, was shown 2-0, and muted topic 0."""
+    taste = Path(__file__).with_name("taste-format-1.bin").read_bytes()
+    real_site.db.call("SET", "lda:taste:r", taste)
+    monkeypatch.setattr(time, "time", lambda: 1e9)  # before it was written, so nothing has faded
+    found = scores(store, "r", "arsenal0", "arsenal1", "leeds1", "0-0", "2-0", "2-1")
+    assert found["arsenal0"] == found["0-0"] == 0
+    assert found["arsenal1"] > 5 * found["leeds1"]
+    assert found["2-0"] == pytest.approx(0.8 * found["2-1"], rel=1e-3)
 
 
 def test_the_busiest_reader_takes_under_6_kb_of_redis(real_site, store):

@@ -1,6 +1,8 @@
 """Applies the records of the reads topic to profiles. Those that are early wait in Redis."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 
 import msgspec
@@ -92,7 +94,12 @@ class Recorder:
                 unknown += 1
             else:
                 early.append(logged)
-        counted = self._store.readers.apply(model, list(filter(None, actions)), reads)
+        halves: tuple[list[Action], ...] = [], []  # one is worked on while Redis has the other
+        for action in filter(None, actions):
+            halves[hash(action.reader) % 2].append(action)
+        with ThreadPoolExecutor(2) as pool:
+            apply = partial(self._store.readers.apply, model, reads=reads)
+            counted = sum(pool.map(apply, filter(None, halves)))
         self._count("counted", counted)
         self._count("ignored", len(actions) - counted)
         self._count("unknown_article", unknown)

@@ -120,7 +120,10 @@ class Service:
         return self.health() + [problem for problem, fine in checks.items() if not fine]
 
     def _watch_redis(self) -> float:
-        self._has_model = self.store.model() is not None
+        """Also keeps the fresh articles copied, so that no request has to wait for that."""
+        if model := self.store.model():
+            self.store.recommend("stream-lda serve", 1)
+        self._has_model = model is not None
         return 0.5
 
     def _articles_progress(self) -> Offsets:

@@ -5,8 +5,9 @@ local hidden = {}
 local function offerable(id, topic)
   if call('EXISTS', ARTICLE .. id) == 0 then return -1 end
   if hidden[topic] == nil then
-    local stored = call('HGET', PREFIX .. 'topics', topic)
-    hidden[topic] = stored and cjson.decode(stored).hidden == true
+    -- Quicker than decoding it. Within a word or a name, the quotes would be escaped.
+    local stored = call('HGET', PREFIX .. 'topics', topic) or ''
+    hidden[topic] = string.find(stored, '"hidden": ?true') ~= nil
   end
   return hidden[topic] and 0 or 1
 end
@@ -22,9 +23,9 @@ end
 -- 1 if the reader has read neither the article nor a near-duplicate, 0 if they have, and -1 if
 -- they have no profile.
 local function unread(article, reader)
-  if call('EXISTS', READER .. reader) == 0 then return -1 end
   local reads = call('GETRANGE', TASTE .. reader, article.reads_start, '-1')
-  if reads == '' then return call('ZSCORE', READ .. reader, article.original) and 0 or 1 end
-  return string.find(reads, article.key, 1, true) and 0 or 1
+  if reads ~= '' then return string.find(reads, article.key, 1, true) and 0 or 1 end
+  if call('EXISTS', READER .. reader) == 0 then return -1 end
+  return call('ZSCORE', READ .. reader, article.original) and 0 or 1
 end
 
