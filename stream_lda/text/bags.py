@@ -55,7 +55,7 @@ class Bags:
     def __post_init__(self) -> None:
         for name, empty in (("openings", ""), ("passages", b"")):
             if len(getattr(self, name)) != len(self):
-                object.__setattr__(self, name, np.array([empty] * len(self), object))
+                object.__setattr__(self, name, np.array([empty], object).repeat(len(self)))
 
     def __len__(self) -> int:
         return len(self.is_text)
@@ -137,6 +137,11 @@ def _copy_rows(
         for i in range(indptr[row], indptr[row + 1]):
             new_keys[np.uint64(i)] = keys[np.uint64(i + shift)]
             new_counts[np.uint64(i)] = counts[np.uint64(i + shift)]
+
+
+def objects(items: Sequence[object]) -> NDArray[np.object_]:
+    """An array of strings or bytes, without the look into each that `np.array` takes."""
+    return np.fromiter(items, object, len(items))
 
 
 def offsets(lengths: Int64s | Sequence[int]) -> Int64s:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stream_lda.compiled import kernel
 from stream_lda.compiled.machine import Int64s, UInt64s
 from stream_lda.compiled.table import SALT
-from stream_lda.text.bags import Bags, offsets
+from stream_lda.text.bags import Bags, objects, offsets
 from stream_lda.text.hashing import utf8, word_keys
 from stream_lda.text.lookup import WordSequence
 from stream_lda.text.number_hashes import N_NUMBER_HASHES
@@ -87,8 +87,8 @@ def count_keys(
         tokens={},
         lexicons=(words.lexicon,),
         marked_keys=words.marked_keys,
-        openings=np.array(openings, object),
-        passages=np.array(pack_passages(words.passages, places, MAX_WORDS), object),
+        openings=objects(openings),
+        passages=objects(pack_passages(words.passages, places, MAX_WORDS)),
     )
 
 
@@ -113,7 +113,7 @@ def count_tokens(
         else number_hashes,
         dict(zip(keys.tolist(), tokens, strict=True)),
         (),
-        openings=np.array([_most_counted(row) for row in rows if keywords], object),
+        openings=objects([_most_counted(row) for row in rows if keywords]),
     )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 from stream_lda.settings.text import TextSettings
-from stream_lda.text.bags import Bags, Document
+from stream_lda.text.bags import Bags, Document, objects
 from stream_lda.text.counting import MAX_WORDS, OPENING_CHARACTERS, count_keys, count_tokens
 from stream_lda.text.hashing import word_keys
 from stream_lda.text.language import LanguageCheck
@@ -30,7 +30,7 @@ MAX_CHARACTERS = 250_000
 """The rest of a longer text is not read."""
 
 # Each is about a millisecond of work, after which other threads get a turn.
-_BATCH_CHARACTERS = 100_000
+_BATCH_CHARACTERS = 200_000
 _BATCH_TOKENS = 2000
 _SAMPLE = "Don't say the U.S.-led G7's (so-called) Covid-19 e-mail cost $5m/day... 東京都に行った。"
 _Item = TypeVar("_Item", bound=Sized)
@@ -119,14 +119,14 @@ class Tokenizer:
         number_hashes = hash_numbers(data, starts)
         if self._lookup is None:
             kept, rows = zip(*map(self._read, heads), strict=True)
-            openings = np.array(_openings(kept, keywords), object)
+            openings = objects(_openings(kept, keywords))
             marked = {word[1:] for row in rows for word in row if word[0] in MARKS}
             bags = count_tokens(list(map(_unmarked, rows)), number_hashes)
             bags = replace(bags, marked_keys=word_keys(marked), openings=openings)
             if self.settings.lemmas == "none":  # a lemma cannot be found in the text
                 folded = (self._reader.filter.spelling.clean(text).lower() for text in kept)
                 counted = (_unmarked(row[:MAX_WORDS]) for row in rows)
-                passages = np.array(list(map(pack_segmented, folded, counted)), object)
+                passages = objects(list(map(pack_segmented, folded, counted)))
                 bags = replace(bags, passages=passages)
             firsts = bounds = np.zeros_like(starts)
         else:

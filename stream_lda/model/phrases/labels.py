@@ -16,6 +16,7 @@ from stream_lda.text.openings import stem
 N_PHRASES, N_IN_NAME = 10, 3
 _CANDIDATES = 40  # probable words
 _MOVED = 0.2  # the change in the probabilities of a label's words at which it is looked at again
+_MOST_MOVED = 20  # labels at a time, which bounds the cost; the others wait for the next update
 _INCUMBENT = np.log(1.5)  # of relevance, by which a word must beat one of the name's
 _TELLING = np.log(1.3)  # what a name, or a phrase of several words, gains
 _FRAGMENT = np.log(0.2)  # what a short word loses if it is never used on its own, such as "Mr"
@@ -67,8 +68,11 @@ class Labels:
         topics = np.repeat(np.arange(len(self._keys)), N_PHRASES)
         now = lda.word_probabilities(np.maximum(columns, 0))[np.arange(len(columns)), topics]
         now, then = (now * (columns >= 0)).reshape(self._keys.shape), self._probabilities
-        has_moved = np.abs(now - then).sum(axis=1) >= _MOVED * then.sum(axis=1)
-        return np.flatnonzero(has_moved | (2 * now < then).any(axis=1))
+        movement = np.abs(now - then).sum(axis=1) / np.maximum(then.sum(axis=1), 1e-30)
+        furthest = np.argsort(-movement, kind="stable")[:_MOST_MOVED]
+        is_due = ~self._keys.any(axis=1) | (2 * now < then)[:, :N_IN_NAME].any(axis=1)
+        is_due[furthest] |= movement[furthest] >= _MOVED
+        return np.flatnonzero(is_due)
 
     def _label(self, topic: int, words: RelevantWords, entries: Array, columns: Array) -> None:
         keys = self._vocabulary.keys(words.columns)

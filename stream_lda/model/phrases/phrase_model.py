@@ -13,7 +13,7 @@ from stream_lda.model.storage.state import State, StateReader, nested
 from stream_lda.text import Bags, Tokenizer
 
 _SLOTS = 1 << 18
-_LEARN_ALL, _SAMPLE = 4096, 512  # after so many articles, only a sample of each minibatch is read
+_LEARN_ALL, _SAMPLE = 4096, 256  # after so many articles, only a sample of each minibatch is read
 _PART = 128  # articles that are read at once, so that their words stay in the processor's cache
 
 
