@@ -10,6 +10,7 @@ from rich.table import Table
 
 from benchmarks import corpora
 from stream_lda.batching import batched
+from stream_lda.model.phrases.phrase_model import PhraseModel
 from stream_lda.settings.text import TextSettings
 from stream_lda.text import Tokenizer, fingerprints
 
@@ -48,9 +49,11 @@ def measure(name, language, limit, n_sampled):
     warm = microseconds(tokenizer.bags, batches)
     alone = microseconds(tokenizer.bags, [[text] for text in sample])
     prints = microseconds(fingerprints, [tokenizer.bags(sample)])
+    phrases, bags = PhraseModel(tokenizer), [tokenizer.bags(batch) for batch in batches]
+    keywords = microseconds(phrases.learn, bags), microseconds(phrases.keywords, bags)
     peer = blank_spacy(language, sample)
     same = sum(tokenizer.words(text) == tokenizer.uncached_words(text) for text in sample)
-    times = f"{peer:.0f}", f"{cold:.1f}", f"{warm:.1f}", f"{alone:.1f}", f"{prints:.1f}"
+    times = f"{peer:.0f}", *(f"{each:.1f}" for each in (cold, warm, alone, prints, *keywords))
     ratios = f"{peer / cold:.0f}x", f"{peer / warm:.0f}x"
     return (f"{len(texts):,}", *times, *ratios, f"{same} of {len(sample)}"), same == len(sample)
 
@@ -59,8 +62,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="use 4,096 articles of each corpus")
     limit, n_sampled = (4096, 200) if parser.parse_args().quick else (None, 2000)
-    bags = Tokenizer(TextSettings()).bags(["Load the U.S. kernels"])
+    tokenizer = Tokenizer(TextSettings())
+    bags, phrases = tokenizer.bags(["Load the U.S. kernels"]), PhraseModel(tokenizer)
     fingerprints(bags)
+    phrases.learn(bags)
+    phrases.keywords(bags)
     results = [measure(name, language, limit, n_sampled) for name, language in CORPORA.items()]
     labels = [
         "articles",
@@ -69,6 +75,8 @@ def main():
         "warm",
         "warm, one to a call",
         "fingerprints",
+        "learning phrases",
+        "keywords",
         "spaCy / empty cache",
         "spaCy / warm",
         "same words as uncached",
