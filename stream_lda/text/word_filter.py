@@ -11,7 +11,13 @@ from collections.abc import Iterable
 from stream_lda.settings.text import TextSettings
 from stream_lda.text.lists import CONTENT_WORDS, LISTS
 from stream_lda.text.spelling import Spelling
-from stream_lda.text.words import FIRST_IDEOGRAPH, MAX_WORD_LENGTH, RUN, written_words
+from stream_lda.text.words import (
+    FIRST_IDEOGRAPH,
+    MAX_SUBSTRING_LENGTH,
+    MAX_WORD_LENGTH,
+    RUN,
+    written_words,
+)
 
 MARKS = KEPT, ACRONYM, COUNTRY, CAPITALISED, IN_CAPITALS = "\1\2\3\4\5"
 NAME_MARKS = MARKS[1:]
@@ -28,6 +34,7 @@ _NAME = r"""
 _START = r"(?<![^\W\u2e80-\uffff])(?<![$£€¥₹@/=%])(?<!\w\.)(?<!\d[,:-])"
 _END = r"(?![^\W\u2e80-\uffff])(?![.,/]\d|@)"
 _URL = re.compile(r"://|www\.|[^\W_]@[^\W_]|\.[a-z]{2,}/")
+_ENCODED_DATA = re.compile(rf"(?=\D*\d)[!-\x7f]{{{MAX_SUBSTRING_LENGTH + 1},}}")
 _SUBSTRING = re.compile(r"\S+")
 
 
@@ -97,9 +104,9 @@ class WordFilter:
             return f" {PLACEHOLDER} "
 
         def replace_in(substring: re.Match[str]) -> str:
-            return (
-                substring[0] if _URL.search(substring[0]) else self._name.sub(replace, substring[0])
-            )
+            whole = substring[0]
+            is_dropped = _URL.search(whole) or _ENCODED_DATA.fullmatch(whole)
+            return whole if is_dropped else self._name.sub(replace, whole)
 
         return _SUBSTRING.sub(replace_in, text)
 

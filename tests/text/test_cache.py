@@ -107,6 +107,11 @@ def test_real_articles_have_the_same_words_with_and_without_the_cache(corpora, f
     assert counted(cold) == counted(warm) == expected(tokenizer, texts)
 
 
+def test_encoded_data_has_no_names_with_or_without_the_cache():
+    tokenizer, text = get_tokenizer(TextSettings()), "bank " + "QZ=ab]1WB?" * 6
+    assert tokenizer.words(text) == tokenizer.uncached_words(text) == ["bank"]
+
+
 def test_bags_outlive_the_cache_that_made_them(small):
     texts = novel_texts(200, seed=0)
     bags = Bags.concatenate([small.bags([text]) for text in texts])
