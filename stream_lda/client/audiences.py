@@ -63,7 +63,7 @@ class Audiences:
             if (repeat := self._db.call("GET", offered)) not in (None, article.id.encode()):
                 return []  # a near-duplicate has had its turn
             table = self._update(query.model)
-            interest = table.interest(query, time.time())
+            interest = table.interest(query, time.time(), for_push=True)
             rows = np.flatnonzero(interest > MIN_PUSH_INTEREST)
             heights = np.log(interest[rows] / MIN_PUSH_INTEREST)
             if not repeat:  # a bar in Redis is at least as high as the table knows it to be

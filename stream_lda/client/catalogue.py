@@ -69,7 +69,7 @@ class Catalogue:
         self._offered = np.zeros(OFFER_COUNTERS, np.int32)  # how many articles have a feature
         self._rows_with: defaultdict[int, set[int]] = defaultdict(set)  # by a field's value
         self._indexed: dict[int, tuple[NDArray[Any], set[int]]] = {}  # a row's part in those two
-        self._most_tags = 1
+        self._most_tags = 0
 
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column][: len(self.rows.ids)]

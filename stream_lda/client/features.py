@@ -81,7 +81,7 @@ class Features(NamedTuple):
     shares: Floats
     """How a read is split among the words. They sum to 1."""
     tags: Hashes
-    """Its story, and the short values of its pass-through fields."""
+    """The short values of its pass-through fields."""
 
     @classmethod
     def of(cls, article: StoredArticle) -> Self:
@@ -91,7 +91,7 @@ class Features(NamedTuple):
             for name, value in sorted(field_values(article.fields))
             if len(value) <= MAX_TAG_LENGTH and "://" not in value
         }
-        tags = np.array([feature(STORIES, story), *fields][:MAX_TAGS], np.uint32)
+        tags = np.array(list(fields)[:MAX_TAGS], np.uint32)
         topic = int(article.vector.argmax())
         if article.vector[topic] <= 1 - article.vector.sum():
             topic = -1
@@ -100,6 +100,7 @@ class Features(NamedTuple):
 
     def counts(self) -> tuple[Hashes, Floats]:
         """The features that a read counts, and by how much."""
-        others = np.append(self.tags, np.uint32(feature(ARTICLES, self.key)))
+        own = feature(STORIES, self.story), feature(ARTICLES, self.key)
+        others = np.append(self.tags, np.array(own, np.uint32))
         ones = np.ones(len(others), np.float32)
         return np.concatenate([self.words, others]), np.concatenate([self.shares, ones])

@@ -37,6 +37,8 @@ class Postings:
         self._number_of[rows] = 0
 
     def dot(self, keys: Hashes, weights: Floats, n_rows: int) -> Floats:
+        if not self._puts:
+            return np.zeros(n_rows, np.float32)
         self._sort()
         sums = np.zeros(self._puts + 1, np.float32)
         for sorted_keys, numbers, stored in (self._main, self._recent):

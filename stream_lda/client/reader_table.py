@@ -1,6 +1,7 @@
 """Readers in memory, laid out so that an article can be scored against all of them at once."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,22 @@ from numpy.typing import NDArray
 
 from stream_lda.client import score
 from stream_lda.client.catalogue import Catalogue
-from stream_lda.client.features import SLOTS, WORDS, Features, Hashes, topic_subject
+from stream_lda.client.features import (
+    SLOTS,
+    STORIES,
+    WORDS,
+    Features,
+    Hashes,
+    feature,
+    topic_subject,
+)
 from stream_lda.client.mirror import Rows, grown, replaced_topics
 from stream_lda.client.postings import Postings
 from stream_lda.client.records import StoredArticle, StoredModel
 from stream_lda.store.layout import FLOAT, Floats
 
-BLOCK = 2000  # readers whose values of one slot lie side by side
+BLOCK = 10_000  # readers whose values of one slot lie side by side
+CHUNK = 16  # blocks that are scored at once, which halves the time for a million readers
 COLUMNS = {
     "live": "?", "time": "f8", "version": "i8", "word_unit": "f4", "unit": "f4",
     "bar": "f4", "bar_time": "f8",
@@ -122,54 +132,73 @@ class ReaderTable:
                 for column in self._columns.values():
                     column[row] = 0
 
-    def interest(self, query: Query, now: float) -> Floats:
+    def interest(self, query: Query, now: float, for_push: bool = False) -> Floats:
         """Each reader's interest in the article; 0 if they have muted it or are gone."""
         described, size = query.features, len(self.rows.ids)
-        age = np.maximum(now - self["time"], 0).astype(FLOAT)
-        age /= np.float32(-self._half_life)
-        faded, word_unit = np.exp2(age), self["word_unit"] * np.exp2(score.WORD_POWER * age)
-        unit = self["unit"] * np.sqrt(faded)
-        sizes = score.Sizes(*(self[name] * faded for name in score.Sizes._fields))
-        held = np.flatnonzero(query.topics)
-        weights = (query.topics * score.topic_discount(self.model))[held]
-        topics = np.empty((len(self._roots), BLOCK), FLOAT)
-        for block, roots in enumerate(self._roots):
-            topics[block] = weights @ roots[SLOTS + held].astype(FLOAT)
-        content = score.lifts(
-            self._dot(described.words, query.words) * word_unit,
-            topics.ravel()[:size] * unit,
-            self._dot(*query.co_read) * unit,
-            score.usual_lift(self.model, query.topics),
-            len(described.words) > 0,
-            sizes,
-        )
-        lifts = self["live"].astype(FLOAT)
-        for tag, offered in zip(described.tags, query.articles_with_tags, strict=True):
-            counts = (self._dot([tag], [np.float32(1)]) * unit) ** 2
-            lifts *= score.tag_lift(counts, sizes.reads, offered, query.articles)
+        interest = np.empty(len(self._roots) * BLOCK, FLOAT)
+        for first in range(0, len(self._roots), CHUNK):
+            rows = slice(first * BLOCK, min(first + CHUNK, len(self._roots)) * BLOCK)
+            interest[rows] = self._interest(query, now, for_push, rows)
         subjects = [described.story]
         if described.topic >= 0:
             subjects.append(topic_subject(self.model, described.topic))
         keys = np.array([subject >> 1 for subject in subjects], np.uint32)
         chosen = self._choices.dot(keys, np.ones(len(keys), FLOAT), size)
-        interest: Floats = score.interest(content, lifts) * score.chosen_lift(
-            chosen > 0, chosen < 0
+        choosers = np.flatnonzero(chosen != 0)
+        interest[choosers] *= score.chosen_lift(chosen[choosers] > 0, chosen[choosers] < 0)
+        return interest[:size]
+
+    def _interest(self, query: Query, now: float, for_push: bool, rows: slice) -> Floats:
+        described, blocks = query.features, slice(rows.start // BLOCK, rows.stop // BLOCK)
+        own = {name: column[rows] for name, column in self._columns.items()}
+        dot = partial(_dot, self._fingerprints[blocks], self._roots[blocks])
+        halvings = np.minimum((own["time"] - now).astype(FLOAT), 0) / np.float32(self._half_life)
+        faded = np.exp2(halvings)
+        unit = own["unit"] * np.sqrt(faded)
+        word_unit = own["word_unit"] * np.exp2(score.WORD_POWER * halvings)
+        sizes = score.Sizes(*(own[name] * faded for name in score.Sizes._fields))
+        held = np.flatnonzero(query.topics)
+        weights = (query.topics * score.topic_discount(self.model))[held]
+        content = score.lifts(
+            dot(described.words, query.words) * word_unit,
+            (weights @ self._roots[blocks, SLOTS + held].astype(FLOAT)).ravel() * unit,
+            dot(*query.co_read) * unit,
+            score.usual_lift(self.model, query.topics),
+            len(described.words) > 0,
+            sizes,
         )
+
+        def counts(wanted: Any) -> Any:
+            slot, fingerprint = divmod(int(wanted), 1 << 16)
+            roots = self._roots[blocks, slot] * (self._fingerprints[blocks, slot] == fingerprint)
+            return (roots.ravel() * unit) ** 2
+
+        tags = own["live"].astype(FLOAT)
+        for tag, offered in zip(described.tags, query.articles_with_tags, strict=True):
+            tags *= score.tag_lift(counts(tag), sizes.reads, offered, query.articles)
+        interest: Floats = score.interest(content, tags)
+        if for_push:
+            interest *= score.story_lift(counts(feature(STORIES, described.story)))
         return interest
 
-    def _dot(self, features: Iterable[Any], weights: Iterable[Any]) -> Floats:
-        sums = np.zeros(len(self._roots) * BLOCK, FLOAT)
-        all_roots, block_size = self._roots.ravel(), self._roots.shape[1] * BLOCK
-        for wanted, weight in zip(map(int, features), weights, strict=True):
-            slot, fingerprint = divmod(wanted, 1 << 16)
-            rows = np.flatnonzero(self._fingerprints[:, slot] == fingerprint)
-            places = rows + rows // BLOCK * (block_size - BLOCK) + slot * BLOCK
-            np.add.at(sums, rows, weight * all_roots.take(places))
-        return sums[: len(self.rows.ids)]
-
     def _make_room(self) -> None:
-        size = len(self.rows.ids)
-        self._columns = {name: grown(column, size) for name, column in self._columns.items()}
-        if (blocks := -(-size // BLOCK)) > len(self._roots):
+        if (blocks := -(-len(self.rows.ids) // BLOCK)) > len(self._roots):
             for table in (self._roots, self._fingerprints):  # in place: a copy would double memory
                 table.resize((blocks, *table.shape[1:]), refcheck=False)
+            for name, column in self._columns.items():
+                self._columns[name] = grown(column, blocks * BLOCK)
+
+
+def _dot(
+    fingerprints: NDArray[np.uint16], roots: NDArray[np.uint8], features: Hashes, weights: Floats
+) -> Floats:
+    sums = np.zeros(len(roots) * BLOCK, FLOAT)
+    for wanted, weight in zip(features.tolist(), weights, strict=True):
+        slot, fingerprint = divmod(wanted, 1 << 16)
+        matches = (fingerprints[:, slot] == fingerprint).ravel()
+        if np.count_nonzero(matches) > len(sums) // 32:
+            sums += weight * (roots[:, slot].ravel() * matches)
+        else:
+            rows = np.flatnonzero(matches)
+            sums[rows] += weight * roots[rows // BLOCK, slot, rows % BLOCK]
+    return sums

@@ -111,6 +111,11 @@ def tag_lift(count: Any, reads: Any, articles_with: Any, articles: int) -> Any:
     return (count + PRIOR_READS) / (reads * share + PRIOR_READS)
 
 
+def story_lift(count: Any) -> Any:
+    """For a push, of a story that the reader has been reading. In a list, its words do that."""
+    return np.sqrt(1 + count / PRIOR_READS)
+
+
 def interest(content: Lifts, tags: Any) -> Any:
     """The lifts tell partly the same thing, so their product is taken to the power of a half."""
     return np.sqrt((content.words + content.co_reads) * content.topics * tags)

@@ -83,3 +83,13 @@ def test_forgetting_empties_the_stream_and_every_key(site, send):
     assert site.store.forget("r")
     assert site.db.call("KEYS", "*:r") == site.db.call("XRANGE", "lda:pushes", "-", "+") == []
     assert site.store.push_audience("day4") == []
+
+
+def test_a_new_turn_in_a_story_that_the_reader_has_been_reading_is_pushed(site, send):
+    for i in range(3):
+        site.store.record_read(
+            "r", send(f"day{i}", i, terms=f"trial a{i} b{i} c{i} d{i} e{i} f{i}", story="trial")
+        )
+    turn = "trial " + " ".join(f"word{i}" for i in range(40))
+    articles = send("unrelated", 30, terms=turn), send("turn", 31, terms=turn, story="trial")
+    assert pushed(site.store, *articles) == ["turn"]

@@ -178,6 +178,7 @@ def test_concurrent_reads_are_all_counted(site, store):
 def test_more_readers_and_changes_than_one_page(site, store, monkeypatch):
     monkeypatch.setattr("stream_lda.client.audiences.PAGE", 3)
     monkeypatch.setattr("stream_lda.client.reader_table.BLOCK", 4)
+    monkeypatch.setattr("stream_lda.client.reader_table.CHUNK", 2)
     monkeypatch.setattr("stream_lda.client.fresh.PAGE", 3)
     store.recommend("r")
     site.publish(*(site.record(f"more{i}", 1) for i in range(10)))

@@ -3,10 +3,10 @@
 -- Each reader has a bar. It rises a step with each article that clears it, and falls by `per_day`
 -- steps a day. So it settles where `per_day` articles a day clear it, for any taste and any feed.
 --
--- ARGV: an article, its story and time; `per_day`, the bar's step and its fall a second; the seconds
--- to keep a reader's pushes; '1' if the article has been offered to everyone before; and the key of
--- its event if the pushes go to the stream. Then a JSON list of readers, each with their score and
--- its height on the bar's scale.
+-- ARGV: an article, its story and time; `per_day`, the bar's step and its fall a second; the
+-- seconds to keep a reader's pushes; '1' if the article has been offered to everyone before; the
+-- key of its event if the pushes go to the stream; and a JSON list of readers, each with their
+-- score and its height on the bar's scale.
 -- Returns for each reader 1 to push, 0 not to or -1 if they are gone, and their bar in 10,000ths.
 -- Returns nothing if the article may not be offered.
 -- uses: readers offers

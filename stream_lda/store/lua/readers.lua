@@ -1,4 +1,4 @@
--- The keys about readers, which docs/recommending.md describes, and what several scripts do to them.
+-- The keys about readers, which docs/recommending.md describes, and what scripts do to them.
 local READERS, TASTE, FORGOTTEN = PREFIX .. 'readers', PREFIX .. 'taste:', PREFIX .. 'forgotten:'
 local PUSHED, PUSHES = PREFIX .. 'pushed:', PREFIX .. 'pushes'
 local TALLY, TALLIES = PREFIX .. 'tally:', PREFIX .. 'tallies'

@@ -12,7 +12,8 @@ local seconds = ARGV[1]
 local function add_to_tally(counter, key, id, hash)
   if counter == 'leave' then return leave_panel(key, hash) end
   local tally, place = TALLY .. key, panel_place(hash)
-  local found = call('BITFIELD', tally, 'INCRBY', 'u32', COUNTERS[counter], '1', 'GET', 'u32', place)
+  local found =
+    call('BITFIELD', tally, 'INCRBY', 'u32', COUNTERS[counter], '1', 'GET', 'u32', place)
   local count = found[1]
   if count == 1 then
     call('SETRANGE', tally, ID_OFFSET, id)
@@ -28,7 +29,8 @@ local written, readers, tallies, i = {}, {}, {}, 2
 while i <= #ARGV do
   local reader, digest, hash, expected, topics, taste, more = unpack(ARGV, i, i + 6)
   local next_reader = i + 7 + more
-  local found = call('GETRANGE', TASTE .. reader, '0', '7') .. (call('GET', FORGOTTEN .. digest) or '')
+  local found = call('GETRANGE', TASTE .. reader, '0', '7')
+    .. (call('GET', FORGOTTEN .. digest) or '')
   if found == expected and taste ~= '' then
     call('SET', TASTE .. reader, taste, 'EX', seconds)
     if found == '' then call('UNLINK', READ .. reader) end -- the taste lists those reads now
