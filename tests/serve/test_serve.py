@@ -112,11 +112,16 @@ def test_a_rebuild_keeps_true_times_and_forgetting_and_waits_for_the_scorers(des
     desk.until(lambda: has_read(site, "by call", "a") and has_read(site, "back", "b"))
     site.store.forget("by call")
     desk.until(lambda: not site.db.call("KEYS", "*unlogged") and not desk.service.consumer.lag())
+    desk.until(lambda: desk.service.pusher.step() == 0)
 
     site.flush()
     site.model = PlainModel("model-b")
     site.commit()
-    desk.until(lambda: site.db.call("ZCARD", "lda:reads:waiting") >= 4)
+    assert desk.service.pusher.step() > 0  # it rests until the reads are back
+    # Those of forgotten readers may wait too, if their partition is read after the `forget`.
+    desk.until(
+        lambda: site.db.call("ZCARD", "lda:reads:waiting") >= 3 and not desk.service.consumer.lag()
+    )
     site.publish(site.record("a", 1), site.record("b", 2))
     desk.until(lambda: not (site.db.call("KEYS", "*waiting") or desk.service.consumer.lag()))
     assert site.db.call("KEYS", "*by *") == []
