@@ -33,8 +33,8 @@ def poll(get):
     """The requests of one refresh, as in assets/main.js."""
     if json.loads(get("/api/status"))["model_id"]:
         get("/api/model")
-        get("/api/latest?n=12")
-        get("/api/headlines?n=2" + "".join(f"&topic={topic}" for topic in range(20)))
+        get("/api/latest?n=24")
+        get("/api/news")
 
 
 @contextlib.contextmanager

@@ -55,7 +55,7 @@ def report(
 ) -> None:
     """Write a model's topics as one self-contained HTML file.
 
-    With FILES, it shows the topics over those articles' times, and their headlines.
+    With FILES, it shows their stories, topics and headlines, for any period.
     """
     from stream_lda.dashboard.ldavis import ldavis_page
     from stream_lda.dashboard.report import report_page

@@ -49,6 +49,8 @@ class Activity:
     def sample(self) -> None:
         """Record what happened since the last call. Samples are buffered while Redis is down."""
         status = self._status()
+        if not status.get("scoring", True):  # so the samples end when the last scorer does
+            return
         fresh = status["articles_published"] - self._published
         self._published += fresh
         row = (self._period(), fresh, status["consumer_lag"])

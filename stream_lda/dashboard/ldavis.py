@@ -33,6 +33,7 @@ FROM_ZERO = {
         '"Topic " + topics + ": " + d.name + " ("'
     ),
     "location.origin + location.pathname + ": "",  # a file has no origin
+    '.attr("x", "xaxis")': '.attr("class", "xaxis")',  # or the bars' axis is never rescaled
     "term.innerHTML": "term.textContent",
 }
 
@@ -68,19 +69,20 @@ def _tables(model: TopicModel) -> dict[str, Any]:
     """Return the arguments of `pyLDAvis.prepare`.
 
     The vocabulary is cut to the words with the highest probability in any topic. The corpus is a
-    single document, whose topics are the model's mean vector.
+    single document, which holds the uses of those words among a million.
     """
     topic_word = model.topic_word
     kept = np.argsort(-topic_word.max(axis=0))[: MAX_CELLS // model.n_topics]
     topic_word = topic_word[:, kept].astype(np.float64) + 1e-12
-    topic_word /= topic_word.sum(axis=1, keepdims=True)
+    mass = topic_word.sum(axis=1)
+    topic_word /= mass[:, None]
     shares = model.mean_vector.astype(np.float64) + 1e-9
-    shares /= shares.sum()
+    uses = TOTAL_WORDS * shares / shares.sum() * mass  # of the kept words, by each topic
     return {
         "topic_term_dists": topic_word,
-        "doc_topic_dists": shares[None, :],
-        "doc_lengths": [TOTAL_WORDS],
+        "doc_topic_dists": uses[None, :] / uses.sum(),
+        "doc_lengths": [uses.sum()],
         "vocab": np.array(model.vocabulary, dtype=object)[kept],
-        "term_frequency": TOTAL_WORDS * shares @ topic_word,
+        "term_frequency": uses @ topic_word,
         "lambda_step": 0.1,
     }

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
-import numpy as np
 
+from stream_lda.dashboard.articles import hidden_topics, spread
 from stream_lda.dashboard.topic_map import TopicMap
 from stream_lda.dashboard.trends import Shares, rounded, timelines
 
@@ -29,6 +29,9 @@ def describe(model: TopicModel, topic_map: TopicMap, rows: Shares | None = None)
     """
     topics = model.topics(N_WORDS)
     neighbours = topic_map.update(topics, model.history.correlation)
+    hidden = hidden_topics(model)
+    blank = {"name": "", "words": [], "weights": []}
+    topics = [topic._replace(**blank) if topic.id in hidden else topic for topic in topics]  # type: ignore[arg-type]
     return {
         "model_id": model.model_id,
         "version": model.version,
@@ -40,6 +43,9 @@ def describe(model: TopicModel, topic_map: TopicMap, rows: Shares | None = None)
                 "name": topic.name,
                 "named": topic.named,
                 "seeded": topic.seeded,
+                "hidden": topic.id in hidden,
+                "filler": getattr(topic, "filler", False),
+                "twin": getattr(topic, "twin", None),
                 "words": topic.words,
                 "weights": rounded(topic.weights, 5),
                 "share": rounded(topic.share, 5),
@@ -51,7 +57,7 @@ def describe(model: TopicModel, topic_map: TopicMap, rows: Shares | None = None)
         ],
         "timelines": timelines(rows or _learned(model)),
         "convergence": {
-            name: rounded(values[_thinned(len(values))], 6)
+            name: rounded(spread(values.tolist(), CONVERGENCE_POINTS), 6)
             for name, values in model.history.convergence.items()
         },
     }
@@ -61,11 +67,6 @@ def _learned(model: TopicModel) -> Shares:
     """Return the model's history of shares, less the rows zeroed when all topics were restarted."""
     rows = Shares(**model.history.shares)
     return Shares(*(column[rows.shares.any(axis=1)] for column in rows))
-
-
-def _thinned(length: int) -> Any:
-    """Return at most `CONVERGENCE_POINTS` evenly spaced indexes into a series of this length."""
-    return np.linspace(0, length - 1, min(length, CONVERGENCE_POINTS)).round().astype(int)
 
 
 class Overview(NamedTuple):

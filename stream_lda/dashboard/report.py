@@ -11,26 +11,31 @@ import numpy as np
 from msgspec.structs import asdict
 
 from stream_lda.batching import batched
-from stream_lda.dashboard.articles import Headline, mixes
+from stream_lda.dashboard.articles import Headline, hidden_topics, main_topic, mixes, spread, tell
 from stream_lda.dashboard.overview import describe
 from stream_lda.dashboard.page import Page, dashboard_page
+from stream_lda.dashboard.search import topics_of_words
 from stream_lda.dashboard.topic_map import TopicMap
 from stream_lda.dashboard.trends import Floats, Shares
 from stream_lda.errors import StreamLDAError
-from stream_lda.store.columns import INDEX_WEIGHT
+from stream_lda.stories import summary
+from stream_lda.stories.archive import Archive
+from stream_lda.text.hashing import word_keys
 
 if TYPE_CHECKING:
     from stream_lda.articles import Article
     from stream_lda.model import TopicModel
 
 BATCH_SIZE = 1024
-N_LATEST = 12
-N_HEADLINES = 8  # for each topic
+MAX_ARTICLES = 50_000  # a larger archive is sampled
+MAX_STORIES = 10_000
+STORY_WORDS = 100
 
 
-class ScoredHeadline(NamedTuple):
+class Scored(NamedTuple):
     headline: Headline
     vector: Floats
+    member: summary.Member
 
 
 def report_page(
@@ -48,30 +53,41 @@ def report_data(
     `tally` receives the number of `articles`, and how many are `unread` and `foreign`.
     """
     tally = Counter() if tally is None else tally
-    headlines, rows = _score(model, articles, tally) if articles is not None else ([], None)
-    newest_first = sorted(headlines, key=lambda one: one.published_at or -np.inf)[::-1]
+    scored = _score(model, articles, tally) if articles is not None else []
+    words, hidden = model.vocabulary, hidden_topics(model)
+    keys = word_keys(words)
+    stories = _stories(
+        scored, dict(zip(keys.astype(np.uint32).tolist(), words, strict=True)), hidden
+    )
+    shown = [one.headline for one in scored if main_topic(one.headline) not in hidden]
+    shown.sort(key=lambda one: one.published_at or -np.inf)
+    sample = spread(shown, MAX_ARTICLES)
     return {
         "created": time.time(),
-        "model": describe(model, TopicMap(), rows),
-        **_selection(newest_first, model.n_topics),
+        "model": describe(model, TopicMap(), _shares(scored) if scored else None),
+        "articles": sample[::-1],
+        "step": len(shown) / len(sample) if shown else 1,
+        "stories": stories,
+        "words": list(
+            zip(words, topics_of_words(model, model.word_probabilities(keys)), strict=True)
+        ),
     }
 
 
-def _score(
-    model: TopicModel, articles: Iterable[Article], tally: Counter[str]
-) -> tuple[list[Headline], Shares]:
-    """Score the articles, and return their headlines and topic shares. No body is kept.
+def _score(model: TopicModel, articles: Iterable[Article], tally: Counter[str]) -> list[Scored]:
+    """Score the articles. No body is kept.
 
     As in the daemon, an article whose id has appeared before is an edit or a retraction.
     """
-    kept: dict[str, ScoredHeadline] = {}
+    kept: dict[str, Scored] = {}
     for batch in batched(articles, BATCH_SIZE):
         bags = model.tokenizer.bags([article.document for article in batch])
         scores, live = model.score(bags), np.array([not article.retracted for article in batch])
         unread, foreign = int((live & (scores.words == 0)).sum()), int(bags.foreign.sum())
         tally.update(articles=int(live.sum()), unread=unread, foreign=foreign)
         vectors = scores.vectors.astype(np.float16)
-        for article, mix, vector in zip(batch, mixes(scores), vectors, strict=True):
+        rows = zip(batch, mixes(scores), vectors, scores.keywords, *scores.terms, strict=True)
+        for article, mix, vector, keywords, hashes, weights in rows:
             if article.retracted or not mix.words:
                 kept.pop(article.id, None)
             else:
@@ -80,30 +96,43 @@ def _score(
                     id=article.id,
                     title=article.title,
                     published_at=article.published_at,
+                    duplicate_of=None,
+                    story=None,
+                    phrases=[phrase for phrase, _ in keywords],
                 )
-                kept[article.id] = ScoredHeadline(line, vector)
+                told = summary.Headline(line.id, line.title, line.published_at or 0.0)
+                member = summary.Member(told, keywords, hashes, weights)
+                kept[article.id] = Scored(line, vector, member)
     if not kept:
         raise StreamLDAError(
             "none of the articles has a word that the model knows: "
             "check the language and the field mapping"
         )
-    headlines = [one.headline for one in kept.values()]
-    times = np.array([one.published_at for one in headlines], dtype=float)
-    return headlines, Shares(times, np.ones(len(kept)), np.stack([v for _, v in kept.values()]))
+    return list(kept.values())
 
 
-def _selection(newest_first: list[Headline], n_topics: int) -> dict[str, Any]:
-    """Select the articles to embed: the newest overall, and the newest of each topic.
+def _shares(scored: list[Scored]) -> Shares:
+    times = np.array([one.headline.published_at for one in scored], dtype=float)
+    return Shares(times, np.ones(len(scored)), np.stack([one.vector for one in scored]))
 
-    Returns them newest first, with each topic's headlines as indexes into that list.
-    """
-    included: list[Headline] = []
-    by_topic: list[list[int]] = [[] for _ in range(n_topics)]
-    for one in newest_first:
-        topics = [one.top[0][0], *(k for k, weight in one.top[1:] if weight >= INDEX_WEIGHT)]
-        short = [by_topic[k] for k in topics if len(by_topic[k]) < N_HEADLINES]
-        if short or len(included) < N_LATEST:
-            for indexes in short:
-                indexes.append(len(included))
-            included.append(one)
-    return {"articles": included, "headlines": by_topic}
+
+def _stories(
+    scored: list[Scored], spellings: dict[int, str], hidden: set[int]
+) -> list[dict[str, Any]]:
+    """Give each headline its story, and return the biggest stories with words to find them by."""
+    archive = Archive(one.member for one in scored)
+    topics = {one.headline.id: main_topic(one.headline) for one in scored}
+    for one in scored:
+        one.headline.story = archive.story_of[one.headline.id]
+    stories = []
+    for story in archive.stories(n=MAX_STORIES):
+        members = archive.members(story.id)
+        sample = [(m, topics[m.headline.id]) for m in spread(members, summary.SAMPLED_ARTICLES)]
+        times = [member.headline.published_at for member in members]
+        if told := tell(story.id, sample, times, story.rising_at, hidden):
+            terms = Counter(
+                term for m, _ in sample for term in m.hashes.tolist() if term in spellings
+            )
+            words = " ".join(spellings[term] for term, _ in terms.most_common(STORY_WORDS))
+            stories.append(told | {"words": words})
+    return stories

@@ -1,4 +1,4 @@
-"""Topic shares over time, and the topics whose share has risen."""
+"""Topic shares over time."""
 
 from typing import Any, NamedTuple
 
@@ -11,9 +11,6 @@ DAY = 86_400
 RANGES = {"day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
 MAX_POINTS = 96
 MIN_POINTS = 6  # a range with fewer is not offered
-MAX_RISING = 12
-MIN_RATIO = 1.5  # a rise is at least this many times the share before...
-MIN_SCORE = 3.0  # ...and this many standard errors
 
 
 class Shares(NamedTuple):
@@ -39,34 +36,6 @@ def timelines(rows: Shares) -> list[dict[str, Any]]:
             found.append(_describe(name, "time", rows, order[time >= time[-1] - seconds]))
     detailed = [timeline for timeline in found if len(timeline["x"]) >= MIN_POINTS]
     return [*detailed, _describe("all", "time", rows, order)]
-
-
-def rises(points: Shares) -> list[dict[str, Any]]:
-    """Return the topics whose share stepped up at some point and is still up, clearest first.
-
-    Every point is tried as the change point. A share's variance across articles is at most its
-    mean, which gives a cautious standard error for the difference between before and after.
-    """
-    if len(points.time) < 2:
-        return []
-    seen = np.cumsum(points.articles)[:, None]
-    mass = np.cumsum(points.shares * points.articles[:, None], axis=0)
-    n_before, n_after = seen[:-1], seen[-1] - seen[:-1]
-    before, after = mass[:-1] / n_before, (mass[-1] - mass[:-1]) / n_after
-    error = np.sqrt(np.maximum(mass[-1] / seen[-1], 1e-9) * (1 / n_before + 1 / n_after))
-    is_up = np.minimum(after, points.shares[-1]) >= MIN_RATIO * before
-    score = np.where(is_up, (after - before) / error, 0)
-    step, best = score.argmax(axis=0), score.max(axis=0)
-    return [
-        {
-            "topic": int(topic),
-            "since": float(points.time[step[topic] + 1]),
-            "before": rounded(before[step[topic], topic]),
-            "after": rounded(after[step[topic], topic]),
-        }
-        for topic in np.argsort(-best)[:MAX_RISING]
-        if best[topic] >= MIN_SCORE
-    ]
 
 
 def rounded(values: Any, digits: int = 4) -> Any:
@@ -117,5 +86,4 @@ def _describe(name: str, axis: str, rows: Shares, order: NDArray[np.intp]) -> di
         "x": points.time.tolist(),
         "articles": points.articles.astype(int).tolist(),
         "shares": [rounded(topic) for topic in points.shares.T],
-        "rising": rises(points),
     }

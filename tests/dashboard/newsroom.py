@@ -7,7 +7,7 @@ from stream_lda.articles import Article, parse_time
 from stream_lda.client import TopicStore
 from stream_lda.dashboard import Dashboard
 from stream_lda.demo.newswire import newswire
-from stream_lda.model import TopicModel
+from stream_lda.model import Topic, TopicModel
 from stream_lda.monitor.http import HttpServer
 from stream_lda.settings import RedisSettings
 from stream_lda.store.lease import Lease
@@ -55,6 +55,14 @@ def volcano_topic(model):
     return int(model.transform([hostile_article().body]).argmax())
 
 
+def hiding(model, hidden):
+    """A copy of the model, with one topic hidden."""
+    model, topics = model.copy(), model.topics
+    marked = type("Hidden", (Topic,), {"hidden": True})
+    model.topics = lambda n=10: [marked(*t) if t.id == hidden else t for t in topics(n)]
+    return model
+
+
 class Newsroom(contextlib.ExitStack):
     """Set `model` and `status` to change what the dashboard at `url` sees."""
 
@@ -73,7 +81,7 @@ class Newsroom(contextlib.ExitStack):
         self.url = self.server.url
 
     def publish(self, articles):
-        registry, lease = Registry(self.store.db), Lease(self.store.db)
+        registry, lease = Registry(self.store.db), Lease(self.store.db, seconds=600)
         lease.acquire(force=True)
         registry.commit(self.model, lease, registry.head())
         bags = self.model.tokenizer.bags([one.document for one in articles])

@@ -39,6 +39,14 @@ def test_replicas_add_up_and_a_restart_keeps_the_history(redis_url):
     assert history["published_last_hour"] == 155
 
 
+def test_a_replica_that_does_not_score_leaves_no_samples(redis_url):
+    learner = Replica(redis_url)
+    learner.status["scoring"] = False
+    learner.work(0)
+    next_period()
+    assert learner.activity.history()["time"] == []
+
+
 def test_the_history_is_bounded_and_keeps_peaks_of_lag(redis_url, monkeypatch):
     monkeypatch.setattr(activity, "KEPT", 300)
     replica = Replica(redis_url)

@@ -38,7 +38,6 @@ def test_the_model_is_described_as_it_is(api):
     history = found["convergence"]
     assert history["heldout_perplexity"][-1] == pytest.approx(model.convergence.heldout_perplexity)
     assert history["articles_learned"][-1] == model.articles_learned
-    assert volcano_topic(model) in [rise["topic"] for rise in found["timelines"][-1]["rising"]]
 
 
 def test_an_unchanged_model_is_not_sent_again(api):
@@ -109,6 +108,10 @@ def test_a_pasted_text_gets_the_models_mix_and_changes_nothing(newsroom, api):
         ("GET", "/api/headlines?" + "topic=1&" * 25, None, 400, "to 24"),
         ("GET", "/api/headlines?topic=1&topic=2&n=26", None, 400, "from 1 to 25"),
         ("GET", "/api/article", None, 400, "id"),
+        ("GET", "/api/story?id=0", None, 404, "unknown"),
+        ("GET", "/api/news?start=nan", None, 400, "epoch seconds"),
+        ("GET", "/api/news?end=today", None, 400, "epoch seconds"),
+        ("GET", "/api/news?q=" + "a" * 201, None, 400, "200 characters"),
         ("GET", "/assets/../app.py", None, 404, "not found"),
         ("DELETE", "/api/model", None, 405, "not allowed"),
         ("POST", "/api/mix", b"[" * 50_000, 400, "Expected `object`"),
@@ -128,7 +131,7 @@ def test_a_bad_request_is_refused_with_its_cause(api, method, path, body, status
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(name=st.sampled_from(["n", "topic", "id"]), text=st.text(), body=st.binary())
 def test_no_input_is_a_server_error(api, name, text, body):
-    for path in ("/api/latest", "/api/headlines", "/api/article"):
+    for path in ("/api/latest", "/api/headlines", "/api/article", "/api/story"):
         assert api.get(path, query_string={name: text}).status_code < 500
     assert api.post("/api/mix", json={"text": text}).status_code == 200
     assert api.post("/api/mix", data=body, content_type="application/json").status_code == 400
@@ -176,6 +179,8 @@ def test_the_manual_lists_every_route_and_field(api):
     assert listed == {rule.rule for rule in ROUTES.iter_rules()} - {"/"}
     model, status = api.get("/api/model").json, api.get("/api/status").json
     timeline = model["timelines"][-1]
-    objects = [model, model["topics"][0], model["convergence"], timeline, timeline["rising"][0]]
+    objects = [model, model["topics"][0], model["convergence"], timeline]
+    news = api.get("/api/news").json
+    objects += [news, news["stories"][0]]
     objects += [status, status["activity"], api.get("/api/latest").json[0]]
     assert [name for one in objects for name in one if f"`{name}`" not in manual] == []

@@ -8,6 +8,7 @@ import pytest
 from kafka import KafkaProducer
 from playwright.sync_api import expect
 
+from stream_lda.articles import Article
 from stream_lda.dashboard.app import MAX_BODY_BYTES
 from stream_lda.demo.daemon import DaemonProcess
 from stream_lda.demo.newswire import newswire
@@ -91,7 +92,8 @@ def test_the_keyboard_reaches_a_topic_and_comes_back(live):
     live.keyboard.press("/")
     live.keyboard.type("LAVA hacked")
     expect(live.locator("#topics-note")).to_have_text("1 of 20 topics")
-    for key in ("Tab", "Tab", "Enter"):
+    live.locator("#order").focus()
+    for key in ("Tab", "Enter"):
         live.keyboard.press(key)
     expect(live.locator("#detail-title")).to_have_text(HOSTILE_NAME)
     for key in ("Tab", "End"):
@@ -141,6 +143,8 @@ def test_it_says_when_it_waits_and_when_it_is_cut_off(real_redis, page):
         expect(page.locator("#topics")).to_be_hidden()
 
         newsroom.model = learn(TopicModel(20), wire()[:100])
+        poll_until(page, "Not learning")
+        newsroom.publish([Article("none", retracted=True)])
         poll_until(page, "Live")
         expect(page.locator("#timeline")).to_contain_text("too few articles")
         expect(page.locator("#latest")).to_contain_text("No articles")
@@ -154,6 +158,7 @@ def test_it_says_when_it_waits_and_when_it_is_cut_off(real_redis, page):
         poll_until(page, "Disconnected")
         expect(page.locator("#notice")).to_contain_text("Redis is not answering")
         real_redis.start()
+        newsroom.publish([Article("none", retracted=True)])
         poll_until(page, "Live")
 
         newsroom.server.stop()
@@ -162,6 +167,18 @@ def test_it_says_when_it_waits_and_when_it_is_cut_off(real_redis, page):
         expect(page.locator("#cards > li")).to_have_count(20)
         newsroom.serve(newsroom.url.removeprefix("http://"))
         poll_until(page, "Live")
+
+
+def test_a_phone_scrolled_to_the_gauges_sees_that_scoring_has_stopped(newsroom, page):
+    newsroom.status["scoring"] = False
+    newsroom.serve()
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(f"{newsroom.url}/#health")
+    expect(page.locator("#notice")).to_contain_text("No scorer is running")
+    expect(page.locator("#gauges")).to_be_in_viewport()
+    expect(page.locator("#notice")).to_be_in_viewport()
+    page.goto(f"{newsroom.url}/#article/50%off")
+    expect(page.locator("#detail")).to_contain_text("unknown, expired, retracted")
 
 
 def test_it_fits_a_phone_and_follows_the_theme(live):

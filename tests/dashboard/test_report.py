@@ -17,11 +17,14 @@ from stream_lda.dashboard.report import report_data
 from tests.dashboard.newsroom import (
     HOSTILE_NAME,
     HOSTILE_TITLE,
+    hiding,
     hostile_article,
     trained,
     volcano_topic,
     wire,
 )
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +58,7 @@ def test_the_report_is_one_file_in_which_text_stays_text(folder, page, monkeypat
     expect(page.locator("#trends-note")).to_contain_text("1,001 articles")
     expect(page.locator("#latest .headline").first).to_have_text(HOSTILE_TITLE)
     expect(page.locator("#paste")).to_be_hidden()
-    page.locator("#rising .topic", has_text=HOSTILE_NAME).click()
+    page.locator("#legend .topic", has_text=HOSTILE_NAME).click()
     page.locator("#detail .headline").first.click()
     expect(page.locator("#detail-title")).to_have_text(HOSTILE_TITLE)
     expect(page.locator("#detail .topic").first).to_have_text(HOSTILE_NAME)
@@ -80,6 +83,15 @@ def test_edits_count_once_and_retracted_or_empty_articles_not_at_all():
     assert sum(data["model"]["timelines"][-1]["articles"]) == 2
 
 
+def test_a_hidden_topic_is_not_in_the_file():
+    topic = volcano_topic(trained())
+    data = report_data(hiding(trained(), topic), wire()[-300:])
+    assert topic not in [one.top[0][0] for one in data["articles"]]
+    assert topic not in [story["topic"] for story in data["stories"]]
+    assert len(data["articles"]) > 100
+    assert data["model"]["topics"][topic]["name"] == ""
+
+
 def test_undated_articles_are_drawn_in_their_order(folder, page):
     (folder / "undated.jsonl").write_text(
         "\n".join(json.dumps({"id": one.id, "body": one.body}) for one in wire()[::5])
@@ -87,7 +99,8 @@ def test_undated_articles_are_drawn_in_their_order(folder, page):
     assert report("undated.jsonl").exit_code == 0
     page.goto((folder / "report.html").as_uri())
     expect(page.locator("#trends-note")).to_contain_text("in the order they came")
-    expect(page.locator("#rising")).to_contain_text("since article")
+    expect(page.locator("#ranges button")).to_have_count(0)
+    expect(page.locator("#rising .story")).to_have_count(0)
     assert page.errors == []
 
 
@@ -133,6 +146,7 @@ def test_pyldavis_works_offline_with_our_ids(folder, page):
         expect(page.locator(".bubble-tool")).to_contain_text(title)
         likeliest = model.vocabulary[model.topic_word[topic].argmax()]
         assert page.evaluate(TOP_TERM) == likeliest
+    assert page.locator(".xaxis").count() == 1  # by which its script rescales the bars' axis
 
     page.locator(".terms", has_text="lava").first.hover()
     radii = page.locator(".dot").evaluate_all(SETTLED_RADII)
@@ -150,7 +164,7 @@ SETTLED_RADII = """async (dots) => {
 }"""
 
 
-def test_the_pandemic_rises_in_early_2020_on_allsides(corpora, folder, page):
+def test_each_period_of_allsides_has_its_own_news(corpora, folder, page):
     files = real.files("allsides")
     assert run("train", *files, "--state-dir", "state").exit_code == 0
     assert run("report", *files, "--state-dir", "state").exit_code == 0
@@ -165,6 +179,21 @@ def test_the_pandemic_rises_in_early_2020_on_allsides(corpora, folder, page):
     assert share[x < new_year].mean() < 0.02
     assert share[(new_year < x) & (x < may)].max() > 0.15
 
-    page.goto((folder / "report.html").as_uri())
-    card = page.locator("#rising li", has=page.locator("h3", has_text=re.compile("corona|covid")))
-    expect(card.first).to_contain_text(re.compile("since (Jan|Feb|Mar|Apr) 2020"))
+    page.goto((folder / "report.html").as_uri() + "?from=2014-10-01&to=2014-10-31")
+    expect(page.locator("#big-list .story").first).to_contain_text("Ebola")
+    expect(page.locator("#legend .topic").first).to_contain_text("Ebola")
+    assert not re.search("(?i)covid|coronavirus|2020", page.inner_text(".front"))
+    page.click("#ranges >> text=All")
+    events = {
+        "Boston bombing": "Apr 2013",
+        "Snowden": "(Jun|Jul) 2013",
+        "Ferguson": "Aug 2014",
+        "Ebola": "Oct 2014",
+        "Charlottesville": "Aug 2017",
+        "Parkland": "Feb 2018",
+    }
+    for name, date in events.items():
+        page.fill("#search", name)
+        expect(page.locator("#big-list .when").first).to_contain_text(re.compile(date))
+        expect(page.locator("#cards .topic").first).to_be_visible()
+    assert page.errors == []

@@ -1,4 +1,4 @@
-"""Timelines, rises and the map."""
+"""Timelines and the map."""
 
 import numpy as np
 import pytest
@@ -12,27 +12,10 @@ from stream_lda.model import Topic
 START = 1_700_000_000
 
 
-def articles(n=5000, days=60, story=slice(0, 0), seed=0):
-    """Evenly dated articles on ten topics; one in four within `story` is about topic 3 alone."""
-    shares = np.random.default_rng(seed).dirichlet(np.full(10, 0.05), n)
-    shares[story][::4] = np.eye(10)[3]
+def articles(n=5000, days=60):
+    """Evenly dated articles on ten topics."""
+    shares = np.random.default_rng(0).dirichlet(np.full(10, 0.05), n)
     return Shares(START + np.linspace(0, days * DAY, n), np.ones(n), shares)
-
-
-def test_a_story_is_rising_since_it_broke():
-    (rise,) = timelines(articles(story=slice(3000, None)))[-1]["rising"]
-    assert rise["topic"] == 3
-    assert rise["since"] == pytest.approx(START + 36 * DAY, abs=1.5 * DAY)
-    assert (rise["before"], rise["after"]) == pytest.approx((0.1, 0.325), abs=0.02)
-
-
-def test_a_story_that_is_over_is_not_rising():
-    assert timelines(articles(story=slice(3000, 4000)))[-1]["rising"] == []
-
-
-def test_noise_is_seldom_called_a_rise():
-    found = [one for seed in range(20) for one in timelines(articles(seed=seed))]
-    assert sum(len(one["rising"]) for one in found) <= 0.02 * 10 * len(found)
 
 
 def test_only_periods_shorter_than_the_history_are_offered():
@@ -48,10 +31,10 @@ def test_a_stray_date_does_not_flatten_the_axis():
 
 @pytest.mark.parametrize("time", [np.nan, START])
 def test_without_useful_dates_the_axis_counts_articles(time):
-    rows = articles(story=slice(3000, None))
+    rows = articles()
     (timeline,) = timelines(rows._replace(time=np.full(5000, float(time))))
     assert timeline["axis"] == "articles"
-    assert timeline["rising"][0]["since"] == pytest.approx(3000, abs=100)
+    assert timeline["span"] == [1, 5000]
 
 
 @given(st.lists(st.tuples(st.none() | st.integers(0, 2**31), st.integers(1, 999)), min_size=1))

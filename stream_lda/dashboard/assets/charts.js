@@ -8,11 +8,12 @@ const inPercent = (fraction) => `${100 * fraction}%`;
 
 /**
  * `series` is [{label, values, colour, shape}], where shape is "area", "line" or "dashed" and a
- * value may be null. `stacked` piles the areas up. Pointing, or the arrow keys, read values off.
+ * value may be null. `labelAt` may give a label for each point, and `stacked` piles the areas up.
+ * Pointing, or the arrow keys, read values off.
  */
-export function chart({ label, axis, series, formatY, formatTick = formatY, stacked, ticks = 3 }) {
+export function chart({ label, axis, series, formatY, formatTick = formatY, stacked, ticks = 3, most = Infinity }) {
   const tops = stacked ? piled(series) : series.map((one) => one.values);
-  const steps = roundSteps(Math.max(...tops.flat()), ticks);
+  const steps = roundSteps(Math.min(most, Math.max(...tops.flat())), ticks);
   const across = axis.x.map(along(axis.x));
   const up = (values) => values.map((value) => (value == null ? null : value / steps.at(-1)));
   const marks = series.map((one, i) =>
@@ -29,7 +30,7 @@ export function chart({ label, axis, series, formatY, formatTick = formatY, stac
   addReadout(plot, across, (i) => [
     el("b", axis.describe(axis.x[i])),
     (stacked ? series.toReversed() : series).map((one) =>
-      el(`div.${one.colour}`, el("i.dot"), el("span", one.label), el("b", one.values[i] == null ? "–" : formatY(one.values[i]))),
+      el(`div.${one.colour}`, el("i.dot"), el("span", one.labelAt?.(i) ?? one.label), el("b", one.values[i] == null ? "–" : formatY(one.values[i]))),
     ),
   ]);
   const labels = axis.ticks
@@ -43,6 +44,14 @@ export function chart({ label, axis, series, formatY, formatTick = formatY, stac
 export function sparkline(x, values, colour) {
   const top = Math.max(...values, 0.02) * 1.05; // a floor, so that noise near zero stays flat
   return svg("svg.spark", BOX, trace(x.map(along(x)), values.map((value) => value / top), { colour }));
+}
+
+/** One bar for each count. */
+export function histogram(counts, colour) {
+  const [width, top] = [1000 / counts.length, Math.max(...counts, 1)];
+  const bar = (n, i) =>
+    n && svg("rect", { x: (i + 0.1) * width, width: 0.8 * width, y: 1000 - (1000 * n) / top, height: (1000 * n) / top, "data-count": n });
+  return svg(`svg.spark.counts.${colour}`, BOX, counts.map(bar));
 }
 
 const along = (x) => (value) => (value - x[0]) / (x.at(-1) - x[0] || 1);
@@ -102,5 +111,6 @@ function addReadout(plot, across, describe) {
     event.preventDefault();
     show(to);
   };
-  plot.onpointerleave = plot.onblur = () => cursor.remove();
+  plot.onpointerleave = ({ pointerType }) => pointerType === "touch" || cursor.remove(); // a tap's value stays
+  plot.onblur = () => cursor.remove();
 }

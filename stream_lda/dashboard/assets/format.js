@@ -1,7 +1,7 @@
 // Numbers and times as people read them.
 
-const HOUR = 3600;
-const DAY = 24 * HOUR;
+export const HOUR = 3600;
+export const DAY = 24 * HOUR;
 const YEAR = 365 * DAY;
 const formatter = (options) => new Intl.NumberFormat("en", options).format;
 
@@ -15,20 +15,31 @@ export function percent(share) {
   return `${(100 * share).toFixed(share >= 0.0995 || share === 0 ? 0 : 1)}%`;
 }
 
-const styled = (options) => {
-  const style = new Intl.DateTimeFormat("en-GB", options);
-  return (seconds) => style.format(seconds * 1000);
+// A date with no time of day is stored as midnight UTC, so a feed of those is shown in UTC.
+let datesOnly = false;
+export const chooseZone = (articles) => (datesOnly = articles.length > 0 && articles.every((one) => one.published_at % DAY === 0));
+
+const styled = (options, isLocal) => {
+  const [local, utc] = [undefined, "UTC"].map((timeZone) => new Intl.DateTimeFormat("en-GB", { ...options, timeZone }));
+  return (seconds) => (datesOnly && !isLocal ? utc : local).format(seconds * 1000);
 };
 const CLOCK = { hour: "2-digit", minute: "2-digit" };
 const DATE = { day: "numeric", month: "short" };
-export const clock = styled(CLOCK);
+export const clock = styled(CLOCK, true);
 export const fullDate = styled({ ...DATE, year: "numeric" });
-export const fullTime = styled({ ...DATE, year: "numeric", ...CLOCK });
+const dateAndClock = styled({ ...DATE, year: "numeric", ...CLOCK });
+export const fullTime = (seconds) => (datesOnly ? fullDate : dateAndClock)(seconds);
+export const dateRange = (start, end) => [...new Set([start, end].map(fullDate))].join(" to ");
 
-const dayAndMonth = styled(DATE);
+const inFigures = styled({ day: "2-digit", month: "2-digit", year: "numeric" });
+export const isoDate = (seconds) => inFigures(seconds).split("/").reverse().join("-");
+export const startOfDay = (date) => Date.parse(`${date}T00:00:00${datesOnly ? "Z" : ""}`) / 1000;
+export const endOfDay = (date) => Date.parse(`${date}T24:00:00${datesOnly ? "Z" : ""}`) / 1000;
+
+const dayAndMonth = styled(DATE, true);
 const dayAndClock = styled({ ...DATE, ...CLOCK });
-const monthAndYear = styled({ month: "short", year: "numeric" });
-const clockAndSeconds = styled({ ...CLOCK, second: "2-digit" });
+const monthAndYear = styled({ month: "short", year: "numeric" }, true);
+const clockAndSeconds = styled({ ...CLOCK, second: "2-digit" }, true);
 
 /** 0 and the multiples of a round step, up to the first that reaches `top`: about `count`. */
 export function roundSteps(top, count) {
@@ -50,14 +61,14 @@ const CLOCK_STEPS = [1, 5, 15, 30, 60, 120, 300, 900, 1800, HOUR, 3 * HOUR, 6 * 
 /** Its ticks fall on the reader's clock and calendar. */
 export function timeAxis(x, nTicks) {
   const span = x.at(-1) - x[0];
-  const describe = span > 2 * YEAR ? monthAndYear : span > 14 * DAY ? fullDate : span > HOUR ? dayAndClock : clockAndSeconds;
+  const describe = span > 2 * YEAR ? monthAndYear : span > 14 * DAY || (datesOnly && span >= DAY) ? fullDate : span > HOUR ? dayAndClock : clockAndSeconds;
   const rough = span / nTicks;
   const start = new Date(1000 * x[0]);
   const [year, month, day] = [start.getFullYear(), start.getMonth(), start.getDate()];
   let tick;
   if (rough > YEAR / 2) {
     const years = Math.ceil(rough / YEAR);
-    tick = (i) => [new Date(year + i * years, 0), styled({ year: "numeric" })];
+    tick = (i) => [new Date(year + i * years, 0), styled({ year: "numeric" }, true)];
   } else if (rough > 20 * DAY) {
     const months = [1, 2, 3, 6].find((n) => n * 31 * DAY >= rough);
     tick = (i) => [new Date(year, month - (month % months) + i * months), monthAndYear];
@@ -76,7 +87,7 @@ export function timeAxis(x, nTicks) {
 export function ago(seconds, now) {
   if (!seconds) return "";
   const age = now - seconds;
-  if (!(age > -HOUR && age < DAY)) return fullDate(seconds);
+  if (datesOnly || !(age > -HOUR && age < DAY)) return fullDate(seconds);
   if (age < 60) return "just now";
   return age < HOUR ? `${Math.floor(age / 60)} min ago` : `${Math.floor(age / HOUR)} h ago`;
 }

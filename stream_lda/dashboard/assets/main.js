@@ -1,31 +1,36 @@
 // Fetch, draw, and say plainly when what is on show is no longer live.
 
-import { drawCards, pageOfTopics } from "./cards.js";
+import { connectAddress, readAddress } from "./address.js";
+import { drawCards } from "./cards.js";
 import { drawDetail } from "./detail.js";
 import { byId, el, fill } from "./dom.js";
-import { clock, counted, fullDate } from "./format.js";
-import { drawFront, risingOnShow } from "./front.js";
+import { chooseZone, clock, counted, fullDate } from "./format.js";
+import { drawFront } from "./front.js";
 import { drawHealth } from "./health.js";
 import { drawMap } from "./map.js";
 import { connectForms } from "./paste.js";
+import { chosenPeriod, drawPeriod } from "./period.js";
 import { report, source } from "./source.js";
 import { state, update, watch } from "./state.js";
 
 const POLL_MS = 5000;
 const WAITING_POLL_MS = 1500;
-const N_LATEST = 12;
+const TYPING_MS = 250;
+const N_LATEST = 24;
 
 function draw(changes) {
   const changed = (...names) => names.some((name) => name in changes);
   document.body.classList.toggle("has-model", Boolean(state.model));
+  document.documentElement.dataset.theme = state.theme;
   drawWaiting();
   drawHealth();
   if (!state.model) return;
+  drawPeriod();
   drawFront();
   drawCards();
-  if (changed("model", "range", "search", "links")) drawMap();
-  if (changed("model", "latest")) drawDetail();
-  if (changed("range", "search", "order", "page")) loadSoon();
+  if (changed("model", "news", "links")) drawMap();
+  if (changed("model", "news")) drawDetail();
+  if (changed("range", "from", "to", "search")) loadSoon("search" in changes ? TYPING_MS : 0);
 }
 
 function drawWaiting() {
@@ -46,21 +51,26 @@ function showState(kind, label, notice = "") {
   byId("notice").hidden = !notice;
 }
 
-async function loadHeadlines() {
-  const topics = new Set([...risingOnShow().map((rise) => rise.topic), ...pageOfTopics().topics.map((topic) => topic.id)]);
-  return { ...state.headlines, ...(topics.size ? await source.headlines([...topics], 2) : {}) };
-}
-
 let typing;
 /** One request for a burst of keystrokes. If it fails, the next poll says why. */
-function loadSoon() {
+function loadSoon(delay) {
   clearTimeout(typing);
-  typing = setTimeout(() => loadHeadlines().then((headlines) => update({ headlines }), () => {}), 200);
+  typing = setTimeout(() => loadNews().catch(() => {}), delay);
 }
 
-async function loadArticles() {
-  const [latest, headlines] = await Promise.all([source.latest(N_LATEST), loadHeadlines()]);
-  update({ latest, headlines });
+const viewKey = () => JSON.stringify([state.range, state.from, state.to, state.search]);
+
+async function loadNews() {
+  const asked = viewKey();
+  const latest = await source.latest(N_LATEST);
+  chooseZone(latest);
+  const period = chosenPeriod(latest);
+  const text = state.search.trim();
+  const [news, found] = await Promise.all([source.news(period), text ? source.search(period, text) : null]);
+  if (asked !== viewKey()) return;
+  const isFirst = !state.period;
+  update({ latest, period, news, found });
+  if (isFirst) byId(location.hash.slice(1))?.scrollIntoView(); // it was not there when the page opened
 }
 
 async function refresh() {
@@ -69,10 +79,12 @@ async function refresh() {
   const model = status.model_id && !isSame(status) ? await source.model() : null;
   update(model && !isSame(model) ? { status, model } : { status });
   if (!status.activity) throw new Error("Redis is not answering.");
-  if (status.model_id) await loadArticles();
+  if (status.model_id) await loadNews();
   if (!status.kafka_up) showState("down", "No feed", "The daemon is waiting for Kafka, so no articles are arriving.");
-  else if (status.model_id) showState("live", "Live");
-  else showState("waiting", "Waiting");
+  else if (!status.model_id) showState("waiting", "Waiting");
+  else if (!status.scoring) showState("down", "Not scoring", "No scorer is running, so new articles wait in Kafka and are missing here.");
+  else if (!status.learning) showState("waiting", "Not learning", "No learner is running. Articles are scored, but the topics stand still.");
+  else showState("live", "Live");
 }
 
 async function poll() {
@@ -90,23 +102,18 @@ async function poll() {
   }
 }
 
-/** The theme is the system's, unless the address says otherwise: a wall needs no stored state. */
-function connectTheme() {
-  const { dataset } = document.documentElement;
-  dataset.theme = new URLSearchParams(location.search).get("theme") ?? "";
-  byId("theme").onclick = () => {
-    const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    dataset.theme = isDark ? "light" : "dark";
-    history.replaceState(null, "", `?theme=${dataset.theme}${location.hash}`);
-  };
-}
+byId("theme").onclick = () => {
+  const isDark = state.theme ? state.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  update({ theme: isDark ? "light" : "dark" });
+};
 
-connectTheme();
 watch(draw);
+update(readAddress());
+connectAddress();
 if (report) {
   showState("report", `Report · ${fullDate(report.created)}`);
   update({ model: report.model });
-  loadArticles();
+  loadNews();
 } else {
   connectForms();
   poll();

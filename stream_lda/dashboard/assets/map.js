@@ -3,7 +3,7 @@
 import { byId, fill, segments, svg } from "./dom.js";
 import { percent } from "./format.js";
 import { topicHref } from "./parts.js";
-import { colourOf, matchingTopics, state, update } from "./state.js";
+import { colourOf, isShown, matchingTopics, nameOf, state, update } from "./state.js";
 
 const LINK_LABELS = { together: "Occur together", similar: "Share words" };
 const LABEL_HEIGHT = 16;
@@ -16,7 +16,7 @@ export function drawMap() {
   if (!state.model || !width) return;
   const circles = fitted(width, height);
   const matches = new Set(matchingTopics());
-  const largestFirst = circles.toSorted((a, b) => b.r - a.r);
+  const largestFirst = circles.filter(({ topic }) => !topic.hidden).sort((a, b) => b.r - a.r);
   const named = largestFirst.filter(({ topic }) => matches.has(topic)).sort((a, b) => isLeader(b) - isLeader(a));
   fill(byId("links"), segments(LINK_LABELS, state.links, (links) => update({ links })));
   fill(
@@ -24,7 +24,7 @@ export function drawMap() {
     svg(
       "svg",
       { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Map of topics. The arrow keys move between them." },
-      circles.map((circle) => linesFrom(circle, circles)),
+      largestFirst.map((circle) => linesFrom(circle, circles)),
       largestFirst.map((circle, i) => node(circle, i === 0, matches.has(circle.topic))),
       svg("g.labels", { "aria-hidden": true }, placeLabels(named, width, height)),
     ),
@@ -66,7 +66,7 @@ function separate(a, b, gap) {
 
 function linesFrom(from, circles) {
   const alwaysShown = Math.ceil(MAX_LINES / circles.length); // the rest appear on pointing
-  return from.topic[state.links].map(([id, strength], rank) =>
+  return from.topic[state.links === "similar" ? "similar" : "together"].filter(([id]) => isShown(id)).map(([id, strength], rank) =>
     svg(rank < alwaysShown ? "line" : "line.minor", {
       x1: from.x,
       y1: from.y,
@@ -78,7 +78,7 @@ function linesFrom(from, circles) {
   );
 }
 
-const caption = (topic) => `${topic.name} (${percent(state.shares[topic.id])})`;
+const caption = (topic) => `${nameOf(topic.id)} (${percent(state.shares[topic.id])})`;
 
 function node({ topic, x, y, r }, isTabStop, isMatch) {
   return svg(
@@ -114,7 +114,7 @@ function placeLabels(circles, width, height) {
 }
 
 function shortName(topic) {
-  const letters = [...(topic.named || topic.seeded ? topic.name : topic.words.slice(0, 2).join(" ") || topic.name)];
+  const letters = [...nameOf(topic.id).split(", ").slice(0, 2).join(", ")];
   return letters.length > 26 ? `${letters.slice(0, 25).join("")}…` : letters.join("");
 }
 

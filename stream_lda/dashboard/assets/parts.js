@@ -3,16 +3,16 @@
 import { sparkline } from "./charts.js";
 import { el, empty } from "./dom.js";
 import { ago, countAxis, percent, timeAxis, whole } from "./format.js";
-import { colourOf, state } from "./state.js";
+import { colourOf, isShown, nameOf, state } from "./state.js";
 
 export const topicHref = (id) => `#topic/${id}`;
 export const articleHref = (id) => `#article/${encodeURIComponent(id)}`;
-export const nameOf = (id) => state.model.topics[id]?.name ?? `Topic ${id}`;
+export const storyHref = (id) => `#story/${encodeURIComponent(id)}`;
 export const titleOf = (article) => article.title || `Untitled (${article.id})`;
 
 /** `bdi` keeps right-to-left text from reordering what stands beside it. */
 export const topicLink = (id) =>
-  el(`a.topic.${colourOf(id)}`, { href: topicHref(id) }, el("i.dot"), el("bdi", nameOf(id)));
+  el(`a.topic.${colourOf(id)}`, { href: topicHref(id), title: nameOf(id) }, el("i.dot"), el("bdi", nameOf(id)));
 
 export const articleLink = (article) =>
   el("a.headline", { href: articleHref(article.id), dir: "auto" }, titleOf(article));
@@ -24,15 +24,22 @@ export const topicSparkline = (id) =>
 
 export function timelineAxis() {
   const { axis, x } = state.timeline;
-  return (axis === "time" ? timeAxis : countAxis)(x, innerWidth < 640 ? 4 : 9);
+  return (axis === "time" ? timeAxis : countAxis)(x, innerWidth < 640 ? 4 : 6);
 }
 
-/** Of a topic's latest articles, the one to show alone: if possible, one that is mainly about it. */
-export function leadHeadline(id) {
-  const articles = state.headlines[id] ?? [];
-  const lead = articles.find((article) => article.top[0]?.[0] === id) ?? articles[0];
-  return lead && articleLink(lead);
+/** The first `n` articles, with no story and no title twice. */
+export function varied(articles, n) {
+  const seen = new Set();
+  const chosen = [];
+  for (const article of articles) {
+    const keys = [article.story, article.duplicate_of, article.id, article.title].filter(Boolean);
+    if (!keys.some((key) => seen.has(key)) && chosen.push(article) === n) break;
+    for (const key of keys) seen.add(key);
+  }
+  return chosen;
 }
+
+export const headlineRows = (articles) => articles.map((article) => el("li", articleLink(article), when(article.published_at)));
 
 export const shareTick = (share) => `${+(100 * share).toFixed(2)}%`;
 
@@ -45,12 +52,12 @@ export function bars(rows, full = Math.max(...rows.map((row) => row.value))) {
 
 export function topicBars(pairs, format, full) {
   const row = ([id, value]) => ({ label: topicLink(id), value, text: format(value), colour: colourOf(id) });
-  return bars(pairs.map(row), full);
+  return bars(pairs.filter(([id]) => isShown(id)).map(row), full);
 }
 
 export function topicMix({ top, words, coverage }) {
   if (!words) return empty("The model knows none of these words, so there is no mix to show.");
-  const rest = 1 - top.reduce((sum, [, weight]) => sum + weight, 0);
+  const rest = 1 - top.filter(([id]) => isShown(id)).reduce((sum, [, weight]) => sum + weight, 0);
   return [
     topicBars(top, percent, 1),
     el(

@@ -9,6 +9,7 @@ export function connectForms() {
     event.preventDefault();
     const mix = source.mix(byId("text").value.toWellFormed());
     fill(byId("mix"), await mix.then(topicMix, ({ message }) => empty(message)));
+    byId("mix").scrollIntoView({ block: "nearest" });
   };
   byId("lookup-form").onsubmit = (event) => {
     event.preventDefault();
