@@ -39,7 +39,7 @@ def main():
             feed(kafka, topic, newswire())
             page = browser.new_page(viewport={"width": 1600, "height": 1000}, color_scheme="dark")
             page.goto(daemon.url)
-            page.wait_for_selector("[data-state=live]")
+            page.wait_for_selector("[data-state=live] #big-list .story")
             page.screenshot(path=output)
     print(f"Wrote {output}")
 

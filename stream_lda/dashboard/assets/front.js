@@ -19,7 +19,8 @@ export function drawFront() {
 
 function drawTimeline() {
   const { timeline, leaders } = state;
-  fill(byId("legend"), timeline && leaders.map((id) => el("li", topicLink(id), el("span.figure", percent(state.shares[id])))));
+  const largestFirst = leaders.toSorted((a, b) => state.shares[b] - state.shares[a]);
+  fill(byId("legend"), timeline && largestFirst.map((id) => el("li", topicLink(id), el("span.figure", percent(state.shares[id])))));
   if (!timeline || !leaders.length) {
     fill(byId("trends-note"));
     fill(byId("timeline"), empty("There are too few articles in this period to draw a trend."));

@@ -49,12 +49,12 @@ function derive() {
 
   // A topic counts by the articles that are mainly about it, which general words seldom are. One
   // that has a colour keeps it in a close call.
-  const size = ({ id }) => ((state.byTopic.get(id)?.length ?? 0) + state.shares[id]) * (!report && state.leaders.includes(id) ? 1.1 : 1);
+  const size = ({ id }) => ((state.byTopic.get(id)?.length ?? 0) + state.shares[id]) * (isPresent() && state.leaders.includes(id) ? 1.1 : 1);
   const ranked = model.topics.filter((topic) => !topic.hidden).sort((a, b) => a.filler - b.filler || size(b) - size(a));
   const chosen = ranked.slice(0, N_COLOURS).map((topic) => topic.id);
   const kept = isPresent() ? state.leaders.slice(0, chosen.length) : [];
   const newcomers = chosen.filter((id) => !kept.includes(id));
-  state.leaders = chosen.map((_, i) => (chosen.includes(kept[i]) ? kept[i] : newcomers.shift()));
+  if (period) state.leaders = chosen.map((_, i) => (chosen.includes(kept[i]) ? kept[i] : newcomers.shift()));
 }
 
 /** Whether the period is the live feed's last week, which the model's own names describe. */
