@@ -1,7 +1,7 @@
 // Topic shares and labels in a period, from its articles.
 
 import { fold, matcher, textOf } from "./search.js";
-import { within } from "./source.js";
+import { report, within } from "./source.js";
 
 const MAX_POINTS = 96;
 const POINT_ARTICLES = 20; // fewer give a share that is mostly noise
@@ -23,7 +23,8 @@ export function timelineOf(model, period, { articles, step }) {
   const earlier = (history?.x ?? [])
     .map((time, i) => ({ time, n: history.articles[i], top: history.shares.map((values, id) => [id, values[i]]) }))
     .filter(({ time }) => within(period, time) && !(time >= rows[0]?.time));
-  rows = [...earlier, ...rows];
+  // A lone point is the mean time of articles that are here anyway, as are all of an archive's.
+  if (earlier.length > 1 && !report?.articles.length) rows = [...earlier, ...rows];
   if (!rows.length) return null;
 
   const points = pointsOf(rows);
