@@ -36,7 +36,7 @@ def main():
             redis={"url": redis_server.url},
             model={"n_topics": 20, "batch_size": 128, "max_wait_seconds": 2},
         ) as daemon:
-            feed(kafka, topic, newswire())
+            feed(kafka, topic, newswire(days=1.9))  # so that its story broke within the last day
             page = browser.new_page(viewport={"width": 1600, "height": 1000}, color_scheme="dark")
             page.goto(daemon.url)
             page.wait_for_selector("[data-state=live] #big-list .story")

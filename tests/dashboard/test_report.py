@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from benchmarks import corpora as real
 from stream_lda.articles import Article
 from stream_lda.cli import main
+from stream_lda.dashboard import ldavis
 from stream_lda.dashboard.report import report_data
 from tests.dashboard.newsroom import (
     HOSTILE_NAME,
@@ -154,6 +155,14 @@ def test_pyldavis_works_offline_with_our_ids(folder, page):
     assert np.argmax(radii) == lava.argmax()
     assert page.evaluate("window.hacked") is None
     assert (page.errors, page.requests_made) == ([], [(folder / "view.html").as_uri()])
+
+
+def test_pyldavis_counts_uses_in_a_million_words_though_it_leaves_words_out(monkeypatch):
+    monkeypatch.setattr(ldavis, "MAX_CELLS", 20 * 50)
+    model, tables = trained(), ldavis._tables(trained())
+    columns = [model.vocabulary.index(word) for word in tables["vocab"]]
+    uses = tables["doc_lengths"] @ tables["doc_topic_dists"] @ tables["topic_term_dists"]
+    assert uses == pytest.approx(1e6 * model.mean_vector @ model.topic_word[:, columns], rel=1e-3)
 
 
 TOP_TERM = """[...document.querySelectorAll(".terms")]

@@ -3,7 +3,7 @@
 import { byId, el, empty, fill } from "./dom.js";
 import { counted, percent } from "./format.js";
 import { articleLink, topicLink, topicSparkline } from "./parts.js";
-import { matchingTopics, newTopics, state, update } from "./state.js";
+import { mainTopic, matchingTopics, newTopics, state, update } from "./state.js";
 
 const narrow = matchMedia("(width < 640px)");
 let isPrinting = false;
@@ -48,7 +48,7 @@ function turnTo(page, pages) {
 }
 
 function topicCard(topic) {
-  const lead = state.byTopic.get(topic.id)?.[0];
+  const lead = state.found?.articles.find((article) => mainTopic(article) === topic.id) ?? state.byTopic.get(topic.id)?.[0];
   const words = state.labels[topic.id]?.phrases ?? topic.words;
   return el(
     "li.panel",

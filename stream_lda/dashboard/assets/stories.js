@@ -5,7 +5,8 @@ import { byId, el, empty, fill } from "./dom.js";
 import { DAY, HOUR, counted, dateRange, fullDate, fullTime, whole } from "./format.js";
 import { articleLink, storyHref, topicLink } from "./parts.js";
 import { within } from "./source.js";
-import { colourOf, matchingTopics, state, update } from "./state.js";
+import { colourOf, mainTopic, matchingTopics, nameOf, state, update } from "./state.js";
+import { labelOf } from "./timeline.js";
 
 const N_RISING = 4;
 const N_BIGGEST = 6;
@@ -67,9 +68,14 @@ function drawRising(period, isNow) {
 
 function drawFoundTopics() {
   const topics = matchingTopics().slice(0, N_RISING);
+  const articles = Map.groupBy(state.found.articles, mainTopic);
+  const card = (topic) => {
+    const here = labelOf(topic, articles.get(topic.id))?.name;
+    return el("li", el("h3", topicLink(topic.id)), here && here !== nameOf(topic.id) && el("p.note", "In the articles found: ", el("bdi", here)));
+  };
   fill(byId("rising-title"), "Topics found");
   fill(byId("rising-note"));
-  fill(byId("rising-list"), topics.length ? topics.map((topic) => el("li", el("h3", topicLink(topic.id)))) : empty("No topic uses that.", "li"));
+  fill(byId("rising-list"), topics.length ? topics.map(card) : empty("No topic uses that.", "li"));
 }
 
 function drawBiggest(period, isNow) {
