@@ -3,7 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 FLOORS := $(VENV)/floors
-KERNEL_TESTS := tests/compiled tests/text tests/model/test_kernels.py tests/analysis/test_coherence.py
+KERNEL_TESTS := tests/compiled tests/text tests/model/test_kernels.py tests/model/test_keywords.py \
+	tests/model/test_boilerplate.py tests/analysis/test_coherence.py
 # These take long, and use no dependency in a way that the other tests do not.
 LONG_TESTS := tests/model/test_learning.py tests/model/test_seeding.py tests/compiled/test_caching.py
 # These runs have their own compiled kernels and no pytest cache, so they can run beside `test`.

@@ -20,6 +20,7 @@ RUNS = [
     "latency",
     "feeds",
     "client",
+    "stories",
     "analysis",
     "dashboard",
     "scaling",

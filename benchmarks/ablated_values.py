@@ -5,6 +5,7 @@ from math import inf
 TOPICS = ["20newsgroups", "bbc", "allsides", "reuters21578", "slow feed", "baskets"]
 LONG = ["20newsgroups", "bbc", "long stream", "reuters21578"]
 SUBJECTS = ["allsides", "reuters21578", "baskets", "new subject"]
+RELEARNING = ["20newsgroups", "bbc", "reuters21578", "slow feed"]
 
 ABLATIONS = [
     ("HORIZON", 2800, LONG),
@@ -47,4 +48,10 @@ ABLATIONS = [
     ("SUBJECT_GAIN", 0, SUBJECTS),
     ("OVERALL_GAIN", 0, SUBJECTS),
     ("PAST_ARTICLES", 0, SUBJECTS),
+    ("RELEARNED_PER_ARTICLE", 2, RELEARNING),
+    ("MOST_PASSES", 1, RELEARNING),
+    ("RELEARNING_ETA_SHARE", 1, RELEARNING),
+    ("SCARCE_ARTICLES", 0, RELEARNING),
+    ("SPLIT_MARGIN", 1e9, RELEARNING),
+    ("SPLIT_GAIN", 0, RELEARNING),
 ]

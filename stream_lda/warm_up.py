@@ -25,7 +25,7 @@ def warm_up() -> None:
     rng, texts = random.Random(0), []
     for number in range(1200):
         subject = subjects[0] if number >= 600 and number % 4 == 0 else rng.choice(subjects[1:])
-        texts.append(f"The U.S. in 2024: {' '.join(rng.choices(subject, k=80))}.")
+        texts.append(f"The U.S. in 2024: {' '.join(rng.choices(subject, k=80))}.\nA footer")
 
     model = TopicModel(n_topics=20, max_words=500, seeds={"seeded": subjects[1][:3]})
     for batch in batched(texts, 300):

@@ -59,9 +59,9 @@ class Corpus:
         return self.take(slice(first, cut)), self.take(slice(cut, None))
 
     def train(self, model: TopicModel, start: int = 0, stop: int | None = None) -> None:
-        """Update the model with the articles from index `start` up to `stop`."""
+        """Make one pass over the articles from index `start` up to `stop`."""
         part = self.take(slice(start, stop))
-        model.learn(part.bags, times=part.times.tolist())
+        model.learn(part.bags, times=part.times.tolist(), relearn=False)
 
     def digest(self) -> str:
         """Return a hash of the word counts and times, which identifies the corpus."""
@@ -83,7 +83,7 @@ def read_corpus(
     parts, ids, times, labels = [], [], [], []
     for batch in batched((article for article in articles if article.learn), 256):
         documents = [article.document for article in batch]
-        parts.append(tokenizer.bags(documents))
+        parts.append(tokenizer.bags(documents, keywords=False))
         ids += [article.id for article in batch]
         times += [article.published_at for article in batch]
         labels += [_first_label(article.fields.get(LABEL_FIELD, "")) for article in batch]

@@ -98,6 +98,7 @@ class ModelEvaluator:
         self._on_stage("Learning")
         began = time.process_time()
         training.train(model)
+        model.relearn()  # as `train` does
         return time.process_time() - began
 
     def _report(

@@ -33,7 +33,8 @@ class PrefetchedBatches:
 
     Reading starts on entering the block, and an error in reading is raised by the iterator.
 
-    With `to_learn`, articles that the feed keeps out of learning are skipped and counted in
+    With `to_learn`, all are read first and delivered in time order.
+    Articles that the feed keeps out of learning are skipped and counted in
     `left_out`, and so are held ones, which `files` counts. Without it, a partial batch is also
     delivered whenever the input is a pipe with nothing to read. That is not done for learning,
     where it would make the model depend on timing.
@@ -67,9 +68,11 @@ class PrefetchedBatches:
             yield item
 
     def _run(self) -> None:
+        from stream_lda.articles.ordering import in_time_order
+
         with suppress(_Abandoned):
             try:
-                for article in self._files:
+                for article in in_time_order(self._files) if self._to_learn else self._files:
                     self._add(article)
                 self._flush()
                 self._put(None)

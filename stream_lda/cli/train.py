@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from stream_lda.settings import Settings
     from stream_lda.store.state_dir import StateDir
 
-_OUT_OF_ORDER_SECONDS = 2 * 86_400  # order within a day or two does not matter
-
 
 @click.command()
 @files_argument()
@@ -40,7 +38,7 @@ _OUT_OF_ORDER_SECONDS = 2 * 86_400  # order within a day or two does not matter
 def train(
     settings: "Settings", files: tuple[Path, ...], output: Path | None, model_path: Path | None
 ) -> None:
-    """Learn topics from files of articles, oldest first.
+    """Learn topics from files of articles, in any order.
 
     Carries on from the model in the state directory, if there is one.
     """
@@ -107,29 +105,23 @@ def _learn(model: "TopicModel", articles: Files) -> float | None:
     tally: Counter[str] = Counter()
     before = model.articles_learned
     newest: float | None = None
-    foreign = dated = late = 0
+    foreign = 0
     with PrefetchedBatches(
         articles, model.tokenizer, model.settings.batch_size, to_learn=True
     ) as batches:
         for batch in batches:
-            update = model.learn(batch.bags, batch.ids, batch.times)
+            update = model.learn(batch.bags, batch.ids, batch.times, relearn=False)
             tally["edits or repeats"] += update.repeats
             foreign += (in_batch := int(batch.bags.foreign.sum()))
             tally["without words"] += max(update.empty - in_batch, 0)
             tally["cut to the limit on length"] += int(batch.bags.truncated.sum())
-            for time in filter(None, batch.times):
-                newest = time if newest is None else max(newest, time)
-                dated, late = dated + 1, late + (time < newest - _OUT_OF_ORDER_SECONDS)
+            newest = batch.times[-1]
+    model.relearn()
     tally["kept out of learning"], tally["retractions"] = batches.left_out, articles.retractions
     others = "".join(f"; {count:,} {what}" for what, count in tally.items() if count)
     say(f"Learned {model.articles_learned - before:,} articles{others}.")
     if foreign:
         say(other_language(foreign, model))
-    if late > dated / 10:
-        say(
-            f"The articles are not in time order: {late:,} of {dated:,} come after a newer one. "
-            "Give the oldest first, since the model remembers best what it learned last."
-        )
     return newest
 
 

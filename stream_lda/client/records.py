@@ -53,6 +53,8 @@ class StoredTopic:
     weights: list[float]
     share: float
     since_version: int
+    phrases: Sequence[str] = ()
+    hidden: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,8 @@ def read_model(db: Database) -> StoredModel | None:
 def read_topics(db: Database) -> list[StoredTopic]:
     topics = map(json.loads, db.call("HVALS", db.keys.topics))
     known = StoredTopic.__annotations__
-    return sorted((StoredTopic(*(t[name] for name in known)) for t in topics), key=lambda t: t.id)
+    stored = (StoredTopic(**{name: t[name] for name in known if name in t}) for t in topics)
+    return sorted(stored, key=lambda topic: topic.id)
 
 
 def read_hashes(db: Database, ids: Sequence[str], n_topics: int) -> Iterator[Fields | None]:

@@ -21,6 +21,7 @@ LENGTH_POWER = 0.2
 """Long articles lie further out, as they weigh more in the likelihood. 0: NPMI -.013 on
 20newsgroups, steadiness -.02 on allsides."""
 
+
 # The update
 
 SWEEPS = 3
@@ -39,6 +40,26 @@ BUSY_POWER = 0.35
 reuters21578, and a topic whose subject pauses is lost."""
 TOPIC_USAGE_ARTICLES = 512
 """The articles over which each topic's use is averaged. The whole horizon: NPMI -.005."""
+
+# Relearning
+
+RELEARNED_PER_ARTICLE = 5
+"""2: perplexity +1% on a slow feed. 10 gains 0.4%."""
+MOST_PASSES = 3
+"""Over the reservoir at one time, which bounds the pause. A third gains under 0.5%."""
+RELEARNING_ETA_SHARE = 0.5
+"""The part of eta under which articles are learned again. 1: perplexity +1.3% on 20newsgroups."""
+SCARCE_ARTICLES = 25
+"""With no more for each topic, an article's own counts are left out in full, under all of eta. 0:
+perplexity +1% to +2% on 2,500 articles. Always: +2% on 20newsgroups."""
+SPLIT_MARGIN = 0.6
+"""The part of a merge's cost that a split must gain. No splits: NPMI -.01 on a slow feed."""
+SPLIT_GAIN = 0.2
+"""What it must gain besides, for each article of an average topic, if those are a small sample. 0:
+over five times the splits on 20newsgroups, and perplexity +3%."""
+LEAST_SPLIT_GAIN, LEAST_SPLIT_DISTANCE = 1.0, 0.25
+"""An article's worth, and the squared distance between the halves, where an article has length 1.
+With less, a model that has more topics than subjects would split and merge its twins for ever."""
 
 # The automatic priors
 
@@ -115,8 +136,17 @@ SEED_DENSITY = 0.02
 
 # Promises and guards. Ordinary corpora do not show them; tests in tests/model do.
 
+FIRST_ARTICLES = 50
+"""The most articles that the daemon waits for before its first model."""
 ARTICLES_PER_TOPIC = 5
-"""The articles that the daemon waits for before its first model."""
+"""The articles for good first topics."""
+MEANING_DAYS = 90
+"""How far back a topic's meaning is compared. By default, vectors last for 35 days, and a read
+counts for 1% after 90."""
+WORDS_LOST = 8
+"""A topic that has lost so many of its first ten words has become something else."""
+DEFINED_SHARE = 0.9
+"""The share of a named topic's articles that must have one of its defining words."""
 MIN_HORIZON_DAYS = 3.5
 """The forgetting horizon covers at least this long, so that a busy feed keeps its topics."""
 REPLACEMENT_MARGIN = 2.0
@@ -132,5 +162,3 @@ LINEAR_COUNT = 9
 """Past this, a word's count in one article grows by its logarithm, so no word drowns an article."""
 LONGEST_ARTICLE = 25
 """The most that one article weighs, in average articles, so that none takes over a topic."""
-BOILERPLATE_SHARE, BOILERPLATE_ARTICLES = 0.5, 4096
-"""Boilerplate is in more than this share of the articles, over at least this many of them."""

@@ -58,7 +58,7 @@ class Counts(NamedTuple):
             raise ValueError("the sparse matrix has invalid row pointers")
         if len(words) and not 0 <= words.min() <= words.max() < n_words:
             raise ValueError(f"the sparse matrix has column indices outside its {n_words} words")
-        if len(values) and not 0 <= values.min() <= values.max() <= MAX_COUNT:
+        if len(values) and not 0 <= float(values.min()) <= float(values.max()) <= MAX_COUNT:
             raise ValueError(f"counts must be numbers between 0 and {MAX_COUNT:g}")
         return self
 
@@ -81,6 +81,13 @@ class Counts(NamedTuple):
         return Counts(
             np.append(0, lengths[chosen].cumsum()), self.words[entries], self.values[entries]
         )
+
+    def in_order(self, articles: Array) -> "Counts":
+        """The articles at some positions, in that order."""
+        lengths = np.diff(self.indptr)[articles]
+        indptr = np.append(0, lengths.cumsum())
+        entries = np.arange(indptr[-1]) + np.repeat(self.indptr[articles] - indptr[:-1], lengths)
+        return Counts(indptr, self.words[entries], self.values[entries])
 
     def with_values(self, values: Array) -> "Counts":
         """Give the entries new values, and drop those whose value is 0 or whose word is -1."""
@@ -105,7 +112,7 @@ class Counts(NamedTuple):
         return _row_sums(self.indptr, self.values if values is None else values.astype(np.float32))
 
     def word_moments(self, n_words: int) -> Array:
-        """Each known word's document frequency, count and sum of squared counts: (n_words, 3)."""
+        """Each known word's document frequency and count: (n_words, 2)."""
         return _word_moments(self.words, self.values, n_words)
 
 
@@ -138,11 +145,10 @@ def _row_sums(indptr: Array, values: Array) -> Array:
 
 @kernel
 def _word_moments(words: Array, values: Array, n_words: int) -> Array:
-    moments = np.zeros((n_words, 3), np.float32)
+    moments = np.zeros((n_words, 2), np.float32)
     for j in range(len(words)):
         if words[j] < 0:
             continue
         moments[words[j], 0] += 1
         moments[words[j], 1] += values[j]
-        moments[words[j], 2] += values[j] * values[j]
     return moments

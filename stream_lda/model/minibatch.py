@@ -52,7 +52,8 @@ def learn_minibatch(
     intake.recent.add(counts, times)
     watched = history.topic_change.watch(lda)
     learn = _learn_collapsed if lda.inference == "collapsed" else _learn_variational
-    vectors, replaced = learn(parts, entries, counts)
+    vectors, replaced = learn(parts, counts)
+    intake.tally(entries)
     parts.phrases.learn(bags)
 
     # Record what happened.
@@ -60,12 +61,17 @@ def learn_minibatch(
     if (has_words := counts.sums() > 0).any():
         history.add_articles(vectors[has_words], times[has_words])
     if had_topics:
-        change, learned = (
-            history.topic_change.measure(lda, watched, n),
-            intake.duplicates.n_articles,
-        )
-        history.add_update(n, learned, fit, unknown, change, lda.forgetting_rate_)
+        change = history.topic_change.measure(lda, watched, n)
+        history.add_update(n, intake.recent.n_added, fit, unknown, change, lda.forgetting_rate_)
     return update._replace(replaced=replaced)
+
+
+def relearn_reservoir(parts: ModelParts) -> list[int]:
+    """Learn articles of the reservoir again. Returns the topics that have become something else."""
+    lda, slots = parts.lda, parts.slots
+    replaced = slots.changed_meanings(lda, parts.relearning.run(lda, slots))
+    parts.history.forget(replaced)
+    return replaced
 
 
 def heldout(parts: ModelParts, bags: Bags) -> Heldout:
@@ -86,39 +92,36 @@ def _counts_to_learn(parts: ModelParts, bags: Bags, entries: Counts) -> Counts:
     """Give columns to the new words, which corrects `entries` in place, and weigh the counts."""
     lda, intake, slots = parts.lda, parts.intake, parts.slots
     evicted = intake.admit_words(
-        bags, entries, lda, slots.seeding.keys, parts.settings.random_state
+        bags, entries, lda, slots.lasting_keys, parts.settings.random_state
     )
     slots.replacement.free_words(evicted)
-    slots.seeding.anchor(lda)
+    slots.anchor(lda)
     counts = intake.weighted(entries)
     usual = lda.topic_statistics().article_length if lda.n_samples_seen_ else counts.sums().mean()
     return counts.capped(constants.LONGEST_ARTICLE * usual)
 
 
-def _learn_variational(
-    parts: ModelParts, entries: Counts, counts: Counts
-) -> tuple[Array, list[int]]:
-    """Returns the articles' topic vectors, and the replaced topics, of which there are none."""
+def _learn_variational(parts: ModelParts, counts: Counts) -> tuple[Array, list[int]]:
+    """Returns the articles' topic vectors, and the topics that have become something else."""
     # In float32, scikit-learn's update would round the counts of rare words to nothing.
     parts.lda.partial_fit(counts.matrix(parts.settings.max_words).astype(np.float64))
-    parts.intake.tally(entries)
-    return parts.lda.transform(counts), []
+    return parts.lda.transform(counts), parts.slots.changed_meanings(parts.lda, [])
 
 
-def _learn_collapsed(parts: ModelParts, entries: Counts, counts: Counts) -> tuple[Array, list[int]]:
+def _learn_collapsed(parts: ModelParts, counts: Counts) -> tuple[Array, list[int]]:
     """Returns the articles' topic vectors, and the topics that were replaced."""
     lda, intake, slots = parts.lda, parts.intake, parts.slots
-    had_topics, n_clustered, replaced = lda.n_samples_seen_ > 0, lda.n_clustered_, []
+    n_clustered, replaced = lda.n_clustered_, []
     if not _is_young(parts) and slots.review_is_due(counts.n_articles):
         replaced = _review(parts)
     lda.memory, lda.min_memory = intake.statistics.horizon, intake.recent.min_horizon
     lda.partial_fit(counts.matrix(parts.settings.max_words))
-    lda.scale_words(*intake.tally(entries))
     restarted = lda.n_clustered_ != n_clustered
     slots.after_update(lda, counts.n_articles, restarted)
-    if restarted and had_topics:
+    parts.relearning.earn(lda.n_clustered_ if restarted else counts.n_articles)
+    if restarted and n_clustered:
         replaced = list(range(parts.settings.n_topics))
-    return lda.batch_doc_topic_, replaced
+    return lda.batch_doc_topic_, slots.changed_meanings(lda, replaced)
 
 
 def _review(parts: ModelParts) -> list[int]:
@@ -130,6 +133,7 @@ def _review(parts: ModelParts) -> list[int]:
     lda, intake, slots = parts.lda, parts.intake, parts.slots
     recent = intake.recent.counts()
     moments = recent.word_moments(len(intake.vocabulary))
+    slots.define(lda, parts.labels.phrases)  # those of a snapshot that had only names
     slots.seeding.start_topics(lda, slots.replacement, recent)
     lda.fit_doc_topic_prior(recent)
     intake.statistics.adapt_horizon(moments[:, 0], recent.n_articles)

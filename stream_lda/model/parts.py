@@ -1,16 +1,18 @@
 """The parts that make up a topic model, built from its settings and stored together."""
 
 from stream_lda.model import constants
+from stream_lda.model.editors import Editors
 from stream_lda.model.intake.intake import Intake
 from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.phrases.boilerplate import Boilerplate
 from stream_lda.model.phrases.labels import Labels
 from stream_lda.model.phrases.phrase_model import PhraseModel
+from stream_lda.model.relearning import Relearning
 from stream_lda.model.reporting.history import History
 from stream_lda.model.slots.slots import TopicSlots
-from stream_lda.model.storage.state import Count, State, StateReader, nested
-from stream_lda.settings import ModelSettings
-from stream_lda.text import Tokenizer
+from stream_lda.model.storage.state import Count, State, StateReader, Stored, nested
+from stream_lda.settings import ModelSettings, TextSettings
+from stream_lda.text import get_tokenizer, word_keys
 
 
 class ModelParts:
@@ -24,6 +26,8 @@ class ModelParts:
         The topics.
     slots : TopicSlots
         What each topic id stands for.
+    relearning : Relearning
+        Which articles are due to be learned again.
     history : History
         The convergence figures, and the topics' shares over time.
     phrases : PhraseModel
@@ -34,25 +38,34 @@ class ModelParts:
         The passages that recur, and are left out of what is learned and scored.
     """
 
-    def __init__(self, settings: ModelSettings, tokenizer: Tokenizer) -> None:
-        self.settings = settings
+    def __init__(self, settings: ModelSettings, text: TextSettings, editors: Editors) -> None:
+        self.settings, self.text, self.editors = settings, text, editors
+        self.tokenizer = tokenizer = get_tokenizer(editors.text_settings(text))
         self.intake = Intake(settings.max_words)
         self.lda = _new_estimator(settings)
         self.slots = TopicSlots(settings, tokenizer, self.intake)
+        self.relearning = Relearning(self.intake.recent)
         self.history = History(settings.n_topics)
         self.phrases = PhraseModel(tokenizer)
         self.labels = Labels(settings.n_topics, self.intake.vocabulary, self.phrases)
         self.boilerplate = Boilerplate()
-        self.slots.configure(self.lda, settings)
+        self._place_seeds()
 
-    def reconfigure(self, settings: ModelSettings) -> list[int]:
-        """Take on other settings, and return the topics that gave way to new seeds."""
-        lda = _new_estimator(settings).set_params(n_jobs=self.lda.n_jobs)
-        lda.set_state(StateReader(self.lda.get_state()))
-        self.settings, self.lda = settings, lda
-        replaced = self.slots.configure(lda, settings)
-        self.history.forget(replaced)
-        return replaced
+    def reconfigured(
+        self, settings: ModelSettings, text: TextSettings, editors: Editors
+    ) -> tuple["ModelParts", list[int]]:
+        """A copy with other settings, and the topics that gave way to new seeds in it."""
+        new = ModelParts(settings, text, editors)
+        new.lda.n_jobs = self.lda.n_jobs
+        replaced = new.set_state(StateReader(self.get_state()))
+        new.history.forget(replaced)
+        before, after = self.editors.text_settings(self.text), editors.text_settings(text)
+        dropped = set(after.stop_words) - set(before.stop_words)
+        dropped |= set(before.keep_words) - set(after.keep_words)
+        for entry in sorted(dropped):
+            if not new.tokenizer.words(entry):
+                new.intake.unlearn(new.lda, word_keys(self.tokenizer.words(entry)))
+        return new, replaced
 
     def get_state(self) -> State:
         state: State = {}
@@ -60,23 +73,25 @@ class ModelParts:
             state |= nested(name, part.get_state())
         return state
 
-    def set_state(self, state: StateReader) -> None:
+    def set_state(self, state: StateReader) -> list[int]:
+        """Returns the topics that gave way to seeds which the state did not have."""
         for name, part in self._by_name().items():
             part.set_state(state.part(name))
         n_words = state.part("estimator").value("n_words", Count)
         state.require(n_words == len(self.intake.vocabulary), "vocabulary")
-        self.slots.configure(self.lda, self.settings)
+        return self._place_seeds()
 
-    def _by_name(
-        self,
-    ) -> dict[
-        str, Intake | StreamingLDA | TopicSlots | History | PhraseModel | Labels | Boilerplate
-    ]:
+    def _place_seeds(self) -> list[int]:
+        settings = self.editors.model_settings(self.settings)
+        return self.slots.configure(self.lda, settings.seeds, settings.seed_confidence)
+
+    def _by_name(self) -> dict[str, Stored]:
         """Each stores itself. The intake comes first, as others take its vocabulary's size."""
         return {
             "intake": self.intake,
             "estimator": self.lda,
             "slots": self.slots,
+            "relearning": self.relearning,
             "history": self.history,
             "phrases": self.phrases,
             "labels": self.labels,

@@ -33,25 +33,15 @@ def terms_of(bags: Bags, entries: Counts, statistics: WordStatistics, n_learned:
     """`entries` is what `Vocabulary.look_up` gives for the bags. An unknown word counts as rare."""
     n_articles = min(n_learned, constants.WORD_STATISTICS_ARTICLES)
     rarest = np.float32(PRIOR_ARTICLES / (n_articles + PRIOR_ARTICLES))
-    shares, usefulness = _look_up(entries.words, statistics.moments, statistics.weights)
+    shares = statistics.shares[entries.words] * (entries.words >= 0)
     counts = entries.values
     frequency = np.minimum(counts, 1) + np.log(np.maximum(counts, 1))
-    weights = frequency * (1 - np.log(shares + rarest)) * usefulness
+    weights = frequency * (1 - np.log(shares + rarest))
     lead = 1 + np.exp(-np.arange(5 * LEAD_WORDS, dtype=np.float32) / LEAD_WORDS)
     shape = len(bags), MAX_TERMS
     terms = Terms(np.zeros(shape, np.uint32), np.zeros(shape, np.uint16))
     _keep_heaviest(bags.indptr, bags.keys, weights, bags.is_text, lead, terms)
     return terms
-
-
-@kernel
-def _look_up(words: Array, moments: Array, weights: Array) -> tuple[Array, Array]:
-    """Each entry's share of all articles, and how far it is from being boilerplate."""
-    shares, usefulness = np.zeros(len(words), np.float32), np.ones(len(words), np.float32)
-    for j, word in enumerate(words):
-        if word >= 0:
-            shares[j], usefulness[j] = moments[word, 0], weights[word]
-    return shares, usefulness
 
 
 @kernel

@@ -2,44 +2,48 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 from uuid import uuid4
 
 import msgspec
 import numpy as np
 from joblib import cpu_count
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from stream_lda.errors import SettingsError, SnapshotError, StreamLDAError
 from stream_lda.files import write_atomically
-from stream_lda.model import quality
+from stream_lda.model import constants, quality
 from stream_lda.model.counts import Array
 from stream_lda.model.documents import Documents, document_batches
+from stream_lda.model.editors import Editors
 from stream_lda.model.intake.duplicates import REMEMBERED_TEXTS
 from stream_lda.model.intake.intake import MIN_COVERAGE
 from stream_lda.model.lda.collapsed import articles_for_start
 from stream_lda.model.lda.inference import normalised
-from stream_lda.model.minibatch import Update, heldout, learn_minibatch
+from stream_lda.model.minibatch import Update, heldout, learn_minibatch, relearn_reservoir
 from stream_lda.model.parts import ModelParts
 from stream_lda.model.phrases.keywords import Keywords
 from stream_lda.model.position import StreamPosition
 from stream_lda.model.quality import Heldout
 from stream_lda.model.reporting.describe import Topic, describe
 from stream_lda.model.reporting.history import Convergence, History
+from stream_lda.model.slots.slots import TopicSlots
 from stream_lda.model.storage import snapshot
 from stream_lda.model.storage.state import Count, State, StateReader, check_finite
 from stream_lda.model.terms import Terms, terms_of
 from stream_lda.settings import ModelSettings, TextSettings
 from stream_lda.settings.section import Section, validated
-from stream_lda.text import Bags, get_tokenizer
+from stream_lda.text import Bags, Tokenizer
 
 log = logging.getLogger(__name__)
 
 MAX_NAME = 100
 _TRANSFORM_BATCH = 4096  # articles tokenized at once
-_FIXED = {"n_topics", "max_words", "inference"}  # like all text settings, for a model's life
+_FIXED = {"n_topics", "max_words", "inference", "language", "lemmas"}  # for a model's life
+SectionType = TypeVar("SectionType", bound=Section)
 _ModelId = Annotated[str, msgspec.Meta(pattern="^[0-9A-Za-z_-]{1,64}$")]
 
 
@@ -51,14 +55,16 @@ class Scores(NamedTuple):
     keywords: list[Keywords]
 
 
-def _refuse_changes(section: str, given: Section, own: Section, names: Iterable[str]) -> None:
-    for name in names:
-        if getattr(given, name) != getattr(own, name):
+def _updated(section: str, stored: SectionType, given: SectionType) -> SectionType:
+    changes = given.model_dump(exclude_unset=True)
+    for name in _FIXED & changes.keys():
+        if getattr(given, name) != getattr(stored, name):
             raise SettingsError(
                 f"{section}.{name} is {getattr(given, name)!r}, but the stored model has "
-                f"{getattr(own, name)!r}. Restore the setting, or start a new model with its own "
-                "state directory, Redis prefix and consumer group."
+                f"{getattr(stored, name)!r}. Restore the setting, or start a new model with its "
+                "own state directory, Redis prefix and consumer group."
             )
+    return validated(type(stored), stored.model_dump() | changes)
 
 
 class TopicModel:
@@ -86,12 +92,12 @@ class TopicModel:
     ) -> None:
         text = {name: options.pop(name) for name in TextSettings.model_fields if name in options}
         options |= {"n_topics": n_topics, "random_state": random_state or 0}
-        self.text = validated(TextSettings, text)
-        self.tokenizer = get_tokenizer(self.text)
         self.model_id = uuid4().hex[:16]
         self.version = 0
         self.position = StreamPosition()
-        self._parts = ModelParts(validated(ModelSettings, options), self.tokenizer)
+        self._parts = ModelParts(
+            validated(ModelSettings, options), validated(TextSettings, text), Editors()
+        )
         self._descriptions: dict[int, list[Topic]] = {}  # by their number of words
         self._coherence: float | None = None
         self.n_jobs = -1
@@ -113,11 +119,17 @@ class TopicModel:
         bags: Bags,
         ids: Sequence[str] | None = None,
         times: Sequence[float | None] | None = None,
+        *,
+        relearn: bool = True,
     ) -> Update:
         """Learn tokenized articles, in minibatches of `settings.batch_size`.
 
         Edits, which are known by their `ids`, and near-duplicates are left out. The articles'
         `times`, in epoch seconds, keep a fast feed from forgetting its topics within hours.
+
+        Some earlier articles are then learned again, unless full minibatches have outgrown the
+        reservoir. A caller with no time to spare passes `relearn=False`, and may call `relearn`
+        later.
         """
         seconds = np.full(len(bags), np.nan) if times is None else np.array(times, float)
         if len(seconds) != len(bags) or (ids is not None and len(ids) != len(bags)):
@@ -130,30 +142,71 @@ class TopicModel:
             update = learn_minibatch(self._parts, batch, own_ids, seconds[part])
             if update.learned:
                 self._changed(update.replaced)
+            if relearn and (len(batch) < size or self._parts.relearning.has_every_article):
+                update = update._replace(replaced=sorted({*update.replaced, *self.relearn()}))
             total = Update(*(a + b for a, b in zip(total, update, strict=True)))  # type: ignore[operator]
         return total
 
+    def relearn(self) -> list[int]:
+        """Learn some of the latest articles again, if enough new ones have come since last time.
+
+        Returns the topics that were replaced.
+        """
+        if not self._parts.relearning.is_due(self._parts.lda):
+            return []
+        self._changed(replaced := relearn_reservoir(self._parts))
+        return replaced
+
+    # Settings, and editors' choices
+
     def reconfigure(self, model: ModelSettings, text: TextSettings) -> None:
         """Take on the settings that the user gave; the rest stay as they were stored."""
-        given = model.model_dump(exclude_unset=True)
-        _refuse_changes("model", model, self.settings, _FIXED & given.keys())
-        _refuse_changes("text", text, self.text, text.model_fields_set)
-        settings = validated(ModelSettings, self.settings.model_dump() | given)
-        if settings != self.settings:
-            self._changed(self._parts.reconfigure(settings))
+        self._reconfigure(
+            _updated("model", self.settings, model), _updated("text", self.text, text), self.editors
+        )
 
     def rename(self, topic: int, name: str) -> None:
-        """Name a topic, which also keeps it from being replaced. An empty name undoes that."""
+        """Name a topic, which holds it to its present subject. An empty name undoes that."""
+        slots = self._slots_with(topic)
+        if len(name) > MAX_NAME:
+            raise SettingsError(f"a topic's name may have at most {MAX_NAME} characters")
+        if slots.names.get(topic, "") != name:
+            slots.rename(topic, name)
+            slots.define(self._parts.lda, self._parts.labels.phrases)
+            self._changed([])
+
+    def hide(self, topic: int, hidden: bool = True) -> None:
+        """Keep a topic out of pages and recommendations. It stays in the vectors."""
+        if (topic in (slots := self._slots_with(topic)).hidden) != hidden:
+            slots.hidden ^= {topic}
+            self._changed([])
+
+    def seed(self, name: str, words: Sequence[str]) -> None:
+        """Ask for a topic by a name and a few words. With no words, withdraw that request."""
+        seeds = self.editors.seeds | {name: tuple(words)}
+        if not words and name in self.settings.seeds:
+            raise SettingsError(f"the seed {name!r} is in model.seeds: remove it there")
+        editors = replace(self.editors, seeds={key: own for key, own in seeds.items() if own})
+        self._reconfigure(self.settings, self.text, editors)
+
+    def set_stop_word(self, word: str, stopped: bool = True) -> None:
+        """Drop a word or a phrase from now on, and forget it. Or keep one that has been dropped."""
+        if not (word := " ".join(word.lower().split())):
+            raise SettingsError("a stop word cannot be empty")
+        editors = replace(self.editors, stop_words=self.editors.stop_words | {word: stopped})
+        self._reconfigure(self.settings, self.text, editors)
+
+    def _reconfigure(self, settings: ModelSettings, text: TextSettings, editors: Editors) -> None:
+        if (settings, text, editors) != (self.settings, self.text, self.editors):
+            self._parts, replaced = self._parts.reconfigured(settings, text, editors)
+            self._changed(replaced)
+
+    def _slots_with(self, topic: int) -> TopicSlots:
         if not 0 <= topic < self.n_topics:
             raise SettingsError(
                 f"there is no topic {topic}: they run from 0 to {self.n_topics - 1}"
             )
-        if len(name) > MAX_NAME:
-            raise SettingsError(f"a topic's name may have at most {MAX_NAME} characters")
-        if self._parts.slots.names.pop(topic, "") != name:
-            self._changed([])
-        if name:
-            self._parts.slots.names[topic] = name
+        return self._parts.slots
 
     def _changed(self, replaced: list[int]) -> None:
         self.version += 1
@@ -205,6 +258,19 @@ class TopicModel:
         return self._parts.settings
 
     @property
+    def text(self) -> TextSettings:
+        return self._parts.text
+
+    @property
+    def editors(self) -> Editors:
+        return self._parts.editors
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """Another one takes its place when the stop words change."""
+        return self._parts.tokenizer
+
+    @property
     def history(self) -> History:
         return self._parts.history
 
@@ -234,8 +300,13 @@ class TopicModel:
 
     @property
     def first_batch(self) -> int:
-        """Articles for a good start. Until half as many, the topics start afresh now and then."""
+        """The number of articles that make good first topics."""
         return articles_for_start(self.n_topics)
+
+    @property
+    def articles_to_start(self) -> int:
+        """The number that the daemon waits for before it publishes vectors."""
+        return min(self.first_batch, constants.FIRST_ARTICLES)
 
     @property
     def vocabulary(self) -> list[str]:
@@ -284,10 +355,9 @@ class TopicModel:
     def topics(self, n_words: int = 10) -> list[Topic]:
         """Each topic's name, share, and `n_words` most relevant words."""
         if n_words not in self._descriptions:
-            words = self._parts.intake.vocabulary.words
-            self._descriptions[n_words] = describe(
-                self._parts.lda, self._parts.slots, self._parts.labels, words, n_words
-            )
+            parts = self._parts
+            described = describe(parts.lda, parts.slots, parts.labels, parts.intake, n_words)
+            self._descriptions[n_words] = described
         return list(self._descriptions[n_words])
 
     def coherence(self) -> float:
@@ -323,7 +393,7 @@ class TopicModel:
         state = StateReader(snapshot.unpack(data))
         try:
             model = cls._from_state(state)
-        except (ValidationError, UnicodeError, RecursionError) as error:
+        except (ValidationError, SettingsError, UnicodeError, RecursionError) as error:
             raise SnapshotError(f"its contents are invalid: {error}") from None
         if state.value("tokenizer", str) != model.tokenizer.signature:
             log.warning(
@@ -347,6 +417,7 @@ class TopicModel:
             "position": msgspec.to_builtins(self.position),
             "settings": self.settings.model_dump(),
             "text": self.text.model_dump(),
+            "editors": msgspec.to_builtins(self.editors),
             "tokenizer": self.tokenizer.signature,
         }
         return state | self._parts.get_state()
@@ -360,5 +431,7 @@ class TopicModel:
             state.value("version", Count),
         )
         model.position = state.value("position", StreamPosition)
+        if (editors := state.value("editors", Editors)) != model.editors:
+            model._parts = ModelParts(model.settings, model.text, editors)
         model._parts.set_state(state)
         return model

@@ -116,7 +116,7 @@ class Checkup:
             for word, reason in model.unmatched_seeds().items():
                 yield "warning", f"the seed word {word!r} has no effect: {reason}"
         else:
-            yield "ok", f"none yet; the first needs {model.first_batch:,} articles"
+            yield "ok", f"none yet; the first needs {model.articles_to_start:,} articles"
 
     def _check_kafka(self) -> Findings:
         settings, kafka_topic = self._settings.kafka, self._kafka_topic

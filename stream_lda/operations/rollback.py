@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from stream_lda.errors import StreamLDAError
 from stream_lda.model import TopicModel
+from stream_lda.model.choices import carried_over, withdrawn
 from stream_lda.store.connection import Database
 from stream_lda.store.lease import Lease
 from stream_lda.store.registry import Registry
@@ -16,6 +17,7 @@ from stream_lda.store.state_dir import StateDir
 def roll_back(model: TopicModel, db: Database, state: StateDir) -> None:
     """Make `model` the newest snapshot: its topics, under a new version, at the newest offsets.
 
+    It takes on the choices that editors have made since.
     A running learner loses the lease for a moment, and then carries on from this snapshot.
     """
     registry, lease = Registry(db), Lease(db)
@@ -31,9 +33,10 @@ def roll_back(model: TopicModel, db: Database, state: StateDir) -> None:
                 f"{current.model_id}. Their vectors do not compare: cut over to a new prefix."
             )
         changed = model.since_versions != current.since_versions
-        for topic in current.topics():
-            if topic.named and not topic.seeded and not changed[topic.id]:
-                model.rename(topic.id, topic.name)
+        if current is not model:
+            for choice in [*withdrawn(model, current), *carried_over(current, model)]:
+                choice.apply(model)
+        changed |= model.since_versions != current.since_versions  # a seed may have taken a slot
         model.version = max(current.version, head.version if head else 0) + 1
         model.since_versions[changed] = model.version  # an old meaning is new to stored vectors
         # Held articles were sent before now, so they too may be what has bent the topics.

@@ -1,4 +1,4 @@
-"""How text becomes words. These settings are stored with the model and cannot change."""
+"""How text becomes words. A model stores these, and its language and lemmas cannot change."""
 
 import re
 from typing import Annotated

@@ -31,6 +31,7 @@ class Hold(msgspec.Struct, frozen=True):
     foreign: bool
     marked_keys: bytes
     opening: str = ""
+    passages: bytes = b""
 
     @staticmethod
     def encode(article: ArticleSummary, place: Place, handled: bool, bag: Bags) -> bytes:
@@ -38,7 +39,8 @@ class Hold(msgspec.Struct, frozen=True):
         numbers = bag.number_hashes.astype("<u4").tobytes()
         flags = bool(bag.is_text[0]), bool(bag.foreign[0])
         marked = np.intersect1d(bag.marked_keys, bag.keys).astype("<u8").tobytes()
-        hold = Hold(article, place, handled, keys, counts, numbers, *flags, marked, bag.openings[0])
+        text = bag.openings[0], bag.passages[0]
+        hold = Hold(article, place, handled, keys, counts, numbers, *flags, marked, *text)
         return msgspec.msgpack.encode(hold)
 
     @staticmethod
@@ -61,6 +63,7 @@ class Hold(msgspec.Struct, frozen=True):
             lexicons=(),
             marked_keys=np.frombuffer(self.marked_keys, "<u8").astype(np.uint64),
             openings=np.array([self.opening], object),
+            passages=np.array([self.passages], object),
         )
 
 

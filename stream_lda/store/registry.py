@@ -2,7 +2,6 @@
 
 import contextlib
 import secrets
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -147,19 +146,6 @@ class Registry:
             raise Conflict("the snapshot was refused: another learner has taken over")
         return head
 
-    def request_name(self, topic: int, name: str) -> None:
-        """Leave an editor's name for a topic, for the learner to apply."""
-        self._db.call("HSET", self._db.keys.names, topic, name)
-
-    def requested_names(self) -> dict[int, str]:
-        stored = self._db.call("HGETALL", self._db.keys.names)
-        return {int(k): name.decode(errors="replace") for k, name in stored.items() if k.isdigit()}
-
-    def clear_names(self, applied: Mapping[int, str]) -> None:
-        """Drop requests once they are in a committed snapshot. A newer request stays."""
-        if applied:
-            self._db.run("clear_names", *(part for pair in applied.items() for part in pair))
-
     def _fields(self, *names: str) -> list[bytes | None]:
         stored_format, *values = self._db.call("HMGET", self._db.keys.model, "format", *names)
         check_format(stored_format, self._db.keys.prefix)
@@ -201,6 +187,8 @@ class Registry:
                 "weights": [round(float(weight), 6) for weight in topic.weights],
                 "share": float(topic.share),
                 "since_version": since[topic.id],
+                "phrases": topic.phrases,
+                "hidden": topic.hidden,
             }
             for topic in model.topics(n_words=TOPIC_WORDS)
         ]

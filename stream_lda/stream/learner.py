@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from stream_lda.articles import Decoder
 from stream_lda.clock import Clock, Timer
 from stream_lda.model import StreamPosition, TopicModel
+from stream_lda.model.choices import Choice
 from stream_lda.monitor.metrics import Metrics
 from stream_lda.settings import Settings
 from stream_lda.store.scored import ArticleSummary
@@ -63,6 +64,7 @@ class StreamLearner:
         self._worker = ThreadPoolExecutor(1, "learn")
         self._learning: Future[None] | None = None
         self._cores = model.n_jobs
+        self._has_time = False  # whether the minibatches that are queued came of a slow feed
         self._lacking = 0
         self._reminder_timer = Timer(clock, REMINDER_SECONDS)
         self._taken_down = taken_down
@@ -87,7 +89,7 @@ class StreamLearner:
             self._read(self._buffer.to_read(unread))
         self._queue(self._buffer.full_minibatches(self._batch_size, reader.behind(ends)))
         if not (self._minibatches or reader.behind(ends)) and self._overdue():
-            self._queue(self._buffer.everything(self._batch_size))
+            self._queue(self._buffer.everything(self._batch_size), has_time=True)
         self._metrics.articles_buffered.set(len(self._buffer))
         if unread or self._minibatches:
             return True
@@ -113,6 +115,13 @@ class StreamLearner:
         if learning:
             learning.result()
         return self.model
+
+    def apply(self, choice: Choice) -> None:
+        """Make an editor's change to the model. Raises SettingsError if it cannot take it."""
+        if choice.kind == "stop":  # or the articles that wait would teach the word again
+            self._learn_buffer()
+        choice.apply(model := self.idle_model())
+        self._parser = self._parser._replace(tokenizer=model.tokenizer)
 
     def close(self) -> None:
         self._worker.shutdown(wait=False)
@@ -169,8 +178,9 @@ class StreamLearner:
             return False
         return article.published_at is None or article.published_at >= self._published_since
 
-    def _queue(self, minibatches: list[Rows]) -> None:
+    def _queue(self, minibatches: list[Rows], has_time: bool = False) -> None:
         if minibatches:
+            self._has_time = has_time
             self._minibatches.extend(minibatches)
             self._wait_timer.start()
 
@@ -178,7 +188,7 @@ class StreamLearner:
         """Whether to learn from a minibatch that is not full. A young model does not wait."""
         if self.model.position.backlog is not None:
             return False
-        plenty = max(self.model.first_batch, self.idle_model().articles_learned // 2)
+        plenty = max(self.model.articles_to_start, self.idle_model().articles_learned // 2)
         return self._wait_timer.due or len(self._buffer) >= plenty
 
     def _finish_backlog(self) -> bool:
@@ -189,16 +199,16 @@ class StreamLearner:
         if self._reader.behind(self.model.position.backlog or {}):
             return False
         model = self.idle_model()
-        # Repeats are dropped during learning, so half of `first_batch` counts as enough.
-        enough = model.articles_learned * 2 >= model.first_batch
-        lacking = 0 if enough else model.first_batch - model.articles_learned - self._waiting()
+        # Repeats are dropped during learning, so half as many count as enough.
+        enough = model.articles_learned * 2 >= (wanted := model.articles_to_start)
+        lacking = 0 if enough else wanted - model.articles_learned - self._waiting()
         self._show_lacking(max(0, lacking))
         if lacking > 0:
             return False
         self._learn_buffer()
         while self._release_when_caught_up():
             self.idle_model()
-        if model.articles_learned * 2 >= model.first_batch:
+        if model.articles_learned * 2 >= wanted:
             model.position = replace(model.position, backlog=None)
         return model.position.backlog is None
 
@@ -266,15 +276,15 @@ class StreamLearner:
         position = replace(position, topic=self._topic_identity())
         # Once caught up there is no hurry, and the scorer should find a core free.
         model.n_jobs = self._cores if self.lag() else max(1, self._cores - 1)
-        self._learning = self._worker.submit(self._learn, parts, position)
+        self._learning = self._worker.submit(self._learn, parts, position, self._has_time)
 
-    def _learn(self, parts: list[Rows], position: StreamPosition) -> None:
+    def _learn(self, parts: list[Rows], position: StreamPosition, relearn: bool) -> None:
         model, metrics = self.model, self._metrics
         if not parts:
             model.position = position
             return
         rows = Rows.concatenate(parts)
-        update = model.learn(rows.bags, rows.ids, rows.times)
+        update = model.learn(rows.bags, rows.ids, rows.times, relearn=relearn)
         model.position = position
         metrics.articles_learned.inc(update.learned)
         metrics.articles_repeated.inc(update.repeats)

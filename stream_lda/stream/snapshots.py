@@ -4,9 +4,11 @@ import logging
 from collections.abc import Callable
 
 from stream_lda.clock import Clock, Timer
+from stream_lda.errors import SettingsError
 from stream_lda.model import TopicModel
 from stream_lda.monitor.metrics import Metrics
 from stream_lda.settings import Settings
+from stream_lda.store.choices import WaitingChoices
 from stream_lda.store.connection import Database
 from stream_lda.store.errors import Conflict, StateDirError, Unavailable
 from stream_lda.store.lease import Lease
@@ -41,7 +43,7 @@ class SnapshotWriter:
         self.takedowns = Takedowns(db, directory)
         self._directory, self._lease = directory, lease
         self._shared, self._metrics = shared, metrics
-        self._registry = Registry(db)
+        self._registry, self._choices = Registry(db), WaitingChoices(db)
         self._parent: Head | None = None  # the snapshot in Redis that the next one must replace
         interval = min(settings.daemon.snapshot_seconds, settings.model.max_wait_seconds)
         self._timer = Timer(clock, interval)
@@ -62,25 +64,24 @@ class SnapshotWriter:
             self._write_to_disk(lambda: self._directory.save(model))
 
     def reconcile(self, learner: StreamLearner) -> None:
-        """Put back what Redis has lost, and save the names that editors have left there."""
+        """Put back what Redis has lost, and save the choices that editors have left there."""
         head, parent = self._registry.head(), self._parent
         if head and head != parent and (parent is None or head.version >= parent.version):
             raise Conflict("Redis has a newer snapshot")
         self._write_to_disk(self.takedowns.sync)
         if self._shared.model is None:
             return
-        names = self._registry.requested_names()
-        for topic, name in names.items():
+        for choice in (choices := self._choices.read()):
             try:
-                learner.idle_model().rename(topic, name)
-            except ValueError as error:
-                log.warning("cannot name topic %d: %s", topic, error)
+                learner.apply(choice)
+            except SettingsError as error:
+                log.warning("cannot %s %r: %s", choice.kind, choice.subject, error)
         if lost := not self._in_redis(head):
             log.warning("Redis has lost the newest snapshot; publishing it again")
-        if lost or names:
+        if lost or choices:
             self._parent = head
             self.commit(learner.idle_model())
-        self._registry.clear_names(names)
+        self._choices.clear(choices)
 
     def due(self, model: TopicModel) -> bool:
         """Whether the model has changed, and either the interval is over or scorers need it."""

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from stream_lda import TopicModel
+from stream_lda.model.choices import Choice
+from stream_lda.store.choices import WaitingChoices
 from stream_lda.store.connection import Database
 from stream_lda.store.lease import Lease
 from stream_lda.store.registry import Registry
@@ -29,7 +31,7 @@ def share(redis_url, monkeypatch):
             registry, lease = Registry(database), Lease(database)
             assert lease.acquire()
             registry.commit(model, lease, None)
-            return registry
+            return WaitingChoices(database)
 
         yield share
 
@@ -68,10 +70,10 @@ def test_a_snapshot_file_can_be_named(cli, snapshot):
 
 def test_beside_a_daemon_a_name_waits_in_redis(cli, state, share):
     assert state.lock()
-    assert "cannot pass the name" in cli("topics", "--name", 1, "Golf", status=1).stderr
-    registry = share(state.load())
+    assert "cannot pass the change" in cli("topics", "--name", 1, "Golf", status=1).stderr
+    waiting = share(state.load())
     cli("topics", "--name", 1, "Golf")
-    assert registry.requested_names() == {1: "Golf"}
+    assert waiting.read() == [Choice("name", "1", "Golf")]
     assert len(state.snapshots()) == 1
     assert names(cli)[1] == names(cli, "--state-dir", "elsewhere")[1] == "Golf"
 
@@ -79,6 +81,28 @@ def test_beside_a_daemon_a_name_waits_in_redis(cli, state, share):
 def test_a_state_directory_that_redis_has_overtaken_is_not_built_on(cli, state, share):
     newer = state.load()
     newer.rename(0, "Newer")
-    registry = share(newer)
+    waiting = share(newer)
     cli("topics", "--name", 1, "Golf")
-    assert (registry.requested_names(), len(state.snapshots())) == ({1: "Golf"}, 1)
+    assert (waiting.read(), len(state.snapshots())) == ([Choice("name", "1", "Golf")], 1)
+
+
+def listed(cli, *options):
+    return json.loads(cli("topics", "--json", *options).stdout)
+
+
+def test_seeds_hidden_topics_and_stop_words_are_saved_and_undone(cli, state):
+    first = listed(cli)[0]["words"][0]
+    cli("topics", "--seed", "Odd", "zzyzx, quux", "--hide", 0, "--stop", first.upper())
+    topics = listed(cli)
+    assert [topic["id"] for topic in topics if topic["hidden"]] == [0]
+    assert [topic["name"] for topic in topics if topic["seeded"]] == ["Odd"]
+    assert not any(first in topic["words"] for topic in topics)
+    assert "hidden" in cli("topics").stdout.splitlines()[1]
+    cli("topics", "--seed", "Odd", "", "--unhide", 0, "--unstop", first)
+    assert not any(topic["hidden"] or topic["seeded"] for topic in listed(cli))
+    assert state.load().tokenizer.words(first) == [first]
+
+
+def test_one_wrong_choice_saves_none(cli, state):
+    assert "no topic 9" in cli("topics", "--name", 0, "Golf", "--hide", 9, status=1).stderr
+    assert len(state.snapshots()) == 1

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from stream_lda import TopicModel
 from stream_lda.articles import parse_time
@@ -20,7 +21,9 @@ def test_it_learns_what_the_python_api_learns(cli, archive, wire, monkeypatch):
     cli("train", archive, "--n-topics", 5)
     expected = TopicModel(n_topics=5, batch_size=128)
     bags = expected.tokenizer.bags([f"{a['title']}\n{a['body']}" for a in wire])
-    expected.learn(bags, [a["id"] for a in wire], [parse_time(a["published_at"]) for a in wire])
+    ids, times = [a["id"] for a in wire], [parse_time(a["published_at"]) for a in wire]
+    expected.learn(bags, ids, times, relearn=False)
+    expected.relearn()
     np.testing.assert_array_equal(StateDir(STATE).load().topic_word, expected.topic_word)
 
 
@@ -82,11 +85,14 @@ def test_it_reports_seeds_and_leaves_out_what_is_marked(cli, wire, write):
     assert "1 kept out of learning; 1 retractions" in said
 
 
-def test_it_says_when_the_archive_is_out_of_order(cli, wire, write):
-    dated = [article | {"published_at": 1e9 + n * 86_400} for n, article in enumerate(wire[:40])]
-    for name, records, is_said in [("a", dated, False), ("b", dated[::-1], True)]:
-        path = write(Path(f"{name}.jsonl"), records)
-        assert ("time order" in cli("train", path, "--n-topics", 2, "-o", name).stderr) == is_said
+@pytest.mark.parametrize("dated", [True, False])
+def test_the_order_of_an_archive_has_no_effect(cli, wire, write, dated):
+    times = [1e9 + n // 7 * 86_400 if dated else None for n in range(300)]
+    records = [article | {"published_at": time} for article, time in zip(wire, times, strict=False)]
+    for name, ordered in [("a", records), ("b", records[::-1])]:
+        path = write(Path(f"{name}.jsonl"), ordered)
+        cli("train", path, "--n-topics", 5, "-o", name)
+    assert (TopicModel.load("a").topic_word == TopicModel.load("b").topic_word).all()
 
 
 def test_held_articles_are_neither_learned_nor_reported(cli, wire, write):

@@ -15,6 +15,7 @@ from stream_lda import OnlineLDA
 from stream_lda.model.counts import Counts
 from stream_lda.model.lda import estimator
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.lda.table import Anchor
 from tests.model import planted
 
 COUNTS, TOPICS = planted.matrix(3000, 10)
@@ -210,8 +211,8 @@ def broken(**arrays):
         (lambda lda: lda.scale_words([1], [2]), "between 0 and 1"),
         (lambda lda: lda.replace_topic(10, [1], [1], 0.1), "topic must lie"),
         (lambda lda: lda.replace_topic(0, [1], [np.nan], 0.1), "counts must lie"),
-        (lambda lda: lda.set_anchors([(0, [300], 0.1)]), "between 0 and 299"),
-        (lambda lda: lda.set_anchors([(0, [3], 1)]), "share must lie"),
+        (lambda lda: lda.set_anchors([Anchor(0, [300], 0.1)]), "between 0 and 299"),
+        (lambda lda: lda.set_anchors([Anchor(0, [3], 1)]), "share must lie"),
         (lambda lda: lda.grow_vocabulary(301), "n_words must lie"),
         (lambda lda: lda.predict_words(Counts.of(COUNTS[:3]), np.ones((2, 10))), "shape"),
     ],

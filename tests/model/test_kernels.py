@@ -49,7 +49,7 @@ def test_a_step_adds_the_counts_of_plain_cvb0():
     state = OnlineLDA(6, random_state=0).partial_fit(counts[:600])._collapsed
     table, batch, size = state.table, counts[600:].toarray(), 0.25
     word_topic = kernels.probabilities(
-        table.view(smooth=True), np.arange(table.n_words, dtype="i4")
+        table.view(eta_share=1), np.arange(table.n_words, dtype="i4")
     )[:, :6]
     expected = np.zeros(word_topic.shape)
     for article in batch:

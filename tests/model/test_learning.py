@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 
 from stream_lda import TopicModel
 from stream_lda.errors import SettingsError, StreamLDAError
+from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.settings import ModelSettings, TextSettings
 from tests.model.planted import articles, mixed, top_words, topic_of, trained, word
 
@@ -104,11 +105,20 @@ def test_a_small_subject_does_not_take_the_slot_of_a_larger_one():
     assert not learn(model, mixed(articles(1900, range(4), 1), articles(100, [20]))).replaced
 
 
-def test_many_new_subjects_at_once_replace_only_a_few_topics():
-    model = trained(25, range(4), 4096)
+def test_many_new_subjects_at_once_are_given_only_a_few_slots(monkeypatch):
+    """Other topics may take in the flood's words, and are then announced as replaced too."""
+    model, given_away, replace = trained(25, range(4), 4096), [], StreamingLDA.replace_topic
+
+    def recorded(lda, topic, *rest):
+        given_away.append(topic)
+        replace(lda, topic, *rest)
+
+    monkeypatch.setattr(StreamingLDA, "replace_topic", recorded)
     flood = [mixed(articles(1000, range(4), i), articles(1000, range(20, 30), i)) for i in (1, 2)]
-    assert len(learn(model, flood[0]).replaced) == 2
-    assert len(learn(model, flood[1]).replaced) <= 2
+    assert set(learn(model, flood[0]).replaced) >= set(given_away)
+    assert len(given_away) == 2
+    learn(model, flood[1])
+    assert len(given_away) <= 4
 
 
 def test_a_first_model_short_of_a_few_repeats_is_not_started_again():
@@ -160,7 +170,7 @@ def test_boilerplate_fades_and_a_story_that_fills_the_news_does_not():
         texts = articles(2048, range(8), seed)
         bursts = random.geometric(0.3, len(texts)) * (random.random(len(texts)) < 0.85)
         model.partial_fit(
-            f"{text} {'coronavirus ' * n} Subscribe to the Bugle newsletter"
+            f"{text} {'coronavirus ' * n}\nSubscribe to the Bugle newsletter"
             for text, n in zip(texts, bursts, strict=True)
         )
     shown = {word for words in top_words(model, 30) for word in words}

@@ -82,6 +82,16 @@ def test_format_1_still_opens():
     use(model)
 
 
+def test_format_3_still_opens():
+    model = TopicModel.load(FIXTURE.with_name("format-3.snapshot"))
+    expected = json.loads(FIXTURE.with_name("format-3.json").read_text())
+    assert model.topic_names == expected["names"]
+    assert [topic.hidden for topic in model.topics()] == expected["hidden"]
+    assert model.editors.stop_words == {"bulletin": True}
+    np.testing.assert_allclose(model.transform(expected["texts"]), expected["vectors"], atol=0.01)
+    use(model)
+
+
 @pytest.mark.parametrize("inference", ["collapsed", "variational"])
 def test_format_2_still_opens(inference):
     model = TopicModel.load(FIXTURE.with_name(f"format-2-{inference}.snapshot"))

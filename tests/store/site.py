@@ -10,6 +10,7 @@ import redis
 
 from stream_lda.articles.article import Article
 from stream_lda.client import TopicStore
+from stream_lda.model import Topic
 from stream_lda.model.terms import MAX_TERMS, WEIGHT_STEPS, Terms
 from stream_lda.settings import RedisSettings
 from stream_lda.store.connection import Database
@@ -40,7 +41,7 @@ class PlainModel:
 
     def topics(self, n_words):
         return [
-            SimpleNamespace(id=k, name=f"topic {k}", words=[f"w{k}"], weights=[1.0], share=share)
+            Topic(k, f"topic {k}", [f"w{k}"], [1.0], share, 0, None, False, False)
             for k, share in enumerate(self.mean_vector)
         ]
 

@@ -8,6 +8,8 @@ import pytest
 from stream_lda.demo.newswire import newswire
 from stream_lda.errors import SnapshotError
 from stream_lda.model import TopicModel
+from stream_lda.model.choices import Choice
+from stream_lda.store.choices import WaitingChoices
 from stream_lda.store.errors import Conflict, ModelMismatch, Unavailable
 from stream_lda.store.layout import CALL_BYTES
 from stream_lda.store.lease import Lease
@@ -148,14 +150,15 @@ def test_a_rollback_past_a_replacement_is_another_replacement(site):
     assert site.events().count(("topic_replaced", "1")) == 2
 
 
-def test_a_name_waits_until_it_is_applied_and_a_newer_one_is_not_lost(site):
-    site.registry.request_name(1, "Golf ⛳")
-    site.registry.request_name(2, "Tenis")
-    applied = site.registry.requested_names()
-    assert applied == {1: "Golf ⛳", 2: "Tenis"}
-    site.registry.request_name(2, "Tennis")
-    site.registry.clear_names(applied)
-    assert site.registry.requested_names() == {2: "Tennis"}
+def test_a_choice_waits_until_it_is_applied_and_a_newer_one_is_not_lost(site):
+    waiting = WaitingChoices(site.db)
+    seed, golf = Choice("seed", "Cup: final", "cup,final"), Choice("name", "1", "Golf ⛳")
+    waiting.add([seed, golf, Choice("hide", "2", "1")])
+    applied = waiting.read()
+    assert applied == [golf, Choice("hide", "2", "1"), seed]
+    waiting.add([Choice("hide", "2", "")])
+    waiting.clear(applied)
+    assert waiting.read() == [Choice("hide", "2", "")]
 
 
 def test_the_lease_has_one_holder_and_passes_on_release(site):

@@ -9,8 +9,9 @@ import pytest
 
 from stream_lda.demo.newswire import newswire
 from stream_lda.model import TopicModel
+from stream_lda.model.choices import Choice
+from stream_lda.store.choices import WaitingChoices
 from stream_lda.store.connection import Database
-from stream_lda.store.registry import Registry
 from tests.servers import wait_until
 from tests.stream.newsroom import FIRST, N_TOPICS, metric
 
@@ -75,7 +76,7 @@ def test_too_few_articles_wait_and_say_how_many_are_lacking(
     kafka, redis_url, open_newsroom, caplog
 ):
     room = open_newsroom(kafka, redis_url)
-    needed = TopicModel(N_TOPICS).first_batch
+    needed = TopicModel(N_TOPICS).articles_to_start
     ids = room.send(needed - 7)
     daemon = room.start()
     wait_until(lambda: metric(daemon, "articles_lacking") == 7)
@@ -196,10 +197,11 @@ def test_seeds_added_on_restart_and_editors_names_reach_redis(room, redis_url, c
 
     seeded = int(room.events("topic_replaced")[0])
     with Database(redis_url) as db:
-        Registry(db).request_name((seeded + 1) % N_TOPICS, "City desk")
-        Registry(db).request_name(999, "No such topic")
+        waiting = WaitingChoices(db)
+        waiting.add([Choice("name", str((seeded + 1) % N_TOPICS), "City desk")])
+        waiting.add([Choice("name", "999", "No such topic")])
         wait_until(lambda: "City desk" in names())
-        wait_until(lambda: not Registry(db).requested_names())
+        wait_until(lambda: not waiting.read())
     daemon.stop()
     assert {"Eruptions", "City desk"} <= set(room.state.load().topic_names)
     assert len(room.events("topic_replaced")) == 1

@@ -49,7 +49,7 @@ def break_on_poison(monkeypatch, stage):
 
         monkeypatch.setattr(TopicModel, "score", not_finite)
     else:  # so many fields get through that Lua cannot unpack them
-        monkeypatch.setattr(decoder, "_fit_for_storing", lambda article: None)
+        monkeypatch.setattr(decoder, "_keep_within_limits", lambda article: None)
 
 
 @pytest.mark.parametrize("stage", ["decoding", "tokenizing", "scoring", "vector", "script"])
@@ -85,7 +85,7 @@ def test_many_fields_and_long_titles_are_bounded_before_they_reach_redis(room, m
     assert desk.metric("articles_published_total") == 7
     assert len(desk.store.article(titled["id"]).title) <= 1000
 
-    monkeypatch.setattr(decoder, "_fit_for_storing", lambda article: None)
+    monkeypatch.setattr(decoder, "_keep_within_limits", lambda article: None)
     desk.send(desk.article(title="volcano " * 112_000))
     desk.catch_up()
     assert desk.metric("articles_rejected_total", reason="too_large") == 2

@@ -29,20 +29,19 @@ class Intake:
         self.vocabulary = Vocabulary(max_words)
         self.statistics = WordStatistics(max_words)
         self.duplicates = DuplicateFilter()
-        self.recent = RecentArticles(self.vocabulary)
+        self.recent = RecentArticles(max_words)
 
     def weighted(self, entries: Counts) -> Counts:
-        """The counts of the known words, with boilerplate and much-repeated words counting less."""
+        """The counts of the known words, with much-repeated words counting less."""
         values, limit = entries.values.copy(), constants.LINEAR_COUNT
         high = np.flatnonzero(values > limit)
         values[high] = limit * (1 + np.log(values[high] / limit))
-        return entries.with_values(values * self.statistics.weights[entries.words])
+        return entries.with_values(values)
 
     def heldout_split(self, bags: Bags) -> HeldoutSplit:
-        """The known words in two halves, without boilerplate. The given half is weighted."""
+        """The known words in two halves. The given half is weighted."""
         entries = self.vocabulary.look_up(bags)
-        values = entries.values * (self.statistics.weights[entries.words] > 0)
-        split = HeldoutSplit(entries._replace(values=values), bags.keys)
+        split = HeldoutSplit(entries, bags.keys)
         split.given = self.weighted(split.given)
         return split
 
@@ -74,11 +73,12 @@ class Intake:
         return readable & ~duplicates, duplicates
 
     def admit_words(
-        self, bags: Bags, entries: Counts, lda: StreamingLDA, seed_keys: Array, random_state: int
+        self, bags: Bags, entries: Counts, lda: StreamingLDA, lasting_keys: Array, random_state: int
     ) -> Array:
         """Give columns to the new words, here and in the estimator, and correct `entries` in place.
 
-        Seed words always enter, and never leave. Returns the columns that changed hands.
+        The words of `lasting_keys` always enter, and never leave.
+        Returns the columns that changed hands.
         """
         vocabulary, known = self.vocabulary, entries.words >= 0
         if known.all():
@@ -87,40 +87,55 @@ class Intake:
         def usage(columns: Array) -> Array:
             """It counts what the topics remember, so that a paused topic keeps its words."""
             in_minibatch = entries.word_moments(len(vocabulary))[:, 0]
-            seeds = vocabulary.columns(seed_keys)
-            in_minibatch[seeds[seeds >= 0]] = np.inf
+            lasting = vocabulary.columns(lasting_keys)
+            in_minibatch[lasting[lasting >= 0]] = np.inf
             remembered = min(lda.n_samples_seen_, constants.HORIZON) * lda.word_counts(columns)
             result: Array = remembered.sum(axis=1) + in_minibatch[columns]
             return result
 
         keys, frequency = np.unique(bags.keys[~known], return_counts=True)
-        frequency = np.where(np.isin(keys, seed_keys), np.finfo(float).max, frequency)
+        frequency = np.where(np.isin(keys, lasting_keys), np.finfo(float).max, frequency)
         random = np.random.default_rng([random_state, self.duplicates.n_articles])
         evicted = vocabulary.admit(bags, keys, frequency, usage, random)
         lda.grow_vocabulary(len(vocabulary))
-        lda.free_words(evicted)
-        self.statistics.free_words(evicted)
+        self.free_words(lda, evicted)
         is_stale = np.zeros(len(vocabulary) + 1, bool)  # the last is for the column -1
         is_stale[evicted] = is_stale[-1] = True
         moved = np.flatnonzero(is_stale[entries.words])
         entries.words[moved] = vocabulary.columns(bags.keys[moved])
         return evicted
 
-    def tally(self, entries: Counts) -> tuple[Array, Array]:
-        """Add learned articles to the words' statistics. Returns what their `update` does."""
-        moments = entries.word_moments(len(self.vocabulary))
-        return self.statistics.update(moments, entries.n_articles, self.recent.min_horizon)
+    def free_words(self, lda: StreamingLDA, columns: Array) -> None:
+        """Forget all that was learned of the words in some distinct columns."""
+        for part in (lda, self.statistics, self.recent):
+            part.free_words(columns)
+
+    def unlearn(self, lda: StreamingLDA, keys: Array) -> None:
+        """Forget a word that has become a stop word, or the words of a new stop phrase.
+
+        A phrase's words have other uses, so they only leave the reservoir, and fade from there.
+        """
+        columns = np.unique(self.vocabulary.columns(keys))
+        if len(columns) == 1 and columns[0] >= 0:
+            self.free_words(lda, columns)
+        elif len(columns) and columns[0] >= 0:
+            self.recent.remove_phrase(columns)
+
+    def tally(self, entries: Counts) -> None:
+        """Add learned articles to the words' statistics."""
+        document_frequency = entries.word_moments(len(self.vocabulary))[:, 0]
+        self.statistics.update(document_frequency, entries.n_articles, self.recent.min_horizon)
 
     def get_state(self) -> State:
         return {
             **nested("vocabulary", self.vocabulary.get_state()),
             **nested("statistics", self.statistics.get_state(len(self.vocabulary))),
             **nested("duplicates", self.duplicates.get_state()),
-            **nested("recent", self.recent.get_state()),
+            **nested("recent", self.recent.get_state(len(self.vocabulary))),
         }
 
     def set_state(self, state: StateReader) -> None:
         self.vocabulary.set_state(state.part("vocabulary"))
         self.statistics.set_state(state.part("statistics"), len(self.vocabulary))
         self.duplicates.set_state(state.part("duplicates"))
-        self.recent.set_state(state.part("recent"))
+        self.recent.set_state(state.part("recent"), len(self.vocabulary))

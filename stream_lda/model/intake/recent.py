@@ -6,66 +6,126 @@ import numpy as np
 
 from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.intake.vocabulary import Vocabulary
-from stream_lda.model.storage.state import Amount, State, StateReader, nested
+from stream_lda.model.storage.state import Amount, Count, State, StateReader, nested
 
-ARTICLES = 2048
-_MAX_ENTRIES = 2_000_000  # fewer articles are kept if they are very long
+REVIEWED_ARTICLES = 2048  # the latest, in which new subjects are looked for
+MAX_ARTICLES = 20_000
+MAX_ENTRIES = 2_000_000  # so fewer articles are kept if they are long. Each takes six bytes
 _RATE_SECONDS = 14 * 86_400.0  # the period over which the feed's rate is measured
+_UNDATED_A_DAY = 100
+_TIMED_ARTICLES = 9  # the fewest whose median is the feed's time, so that no wrong clock sets it
 
 
 class RecentArticles:
-    """The counts of the latest articles, by word key, because a word's column can change hands.
+    """A bounded reservoir with the weighted counts of the latest articles.
 
     Attributes
     ----------
+    n_added : int
+        How many articles have ever been added. An article's number is its place among those.
     time : float
-        The highest median publication time of any minibatch, or 0 if none was dated.
+        The median publication time of the latest dated articles, or 0 if none was dated.
     """
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self._parts = deque([Counts(np.zeros(1, np.int64), np.empty(0, "u8"), np.empty(0, "f4"))])
-        self._size = 0
+    def __init__(self, max_words: int) -> None:
+        self._parts = deque([_packed(Counts.stack([]))])
+        self._n_articles = self._n_entries = 0  # in `_parts`, whose first may be partly outdated
+        self.n_added = 0
+        # A column changes hands when its word is evicted. Older articles then lose that entry.
+        self._first_article_of_column = np.zeros(max_words, np.int64)
         self.time = 0.0
+        self._latest_times = np.empty(0)
         self._volume = 0.0  # about the number of articles in the _RATE_SECONDS before `time`
-
-    def __len__(self) -> int:
-        return min(self._size, ARTICLES)
 
     def add(self, counts: Counts, times: Array) -> None:
         """`times` are in epoch seconds, with NaN for an undated article."""
-        self._parts.append(counts._replace(words=self._vocabulary.keys(counts.words)))
-        self._size += counts.n_articles
-        while self._size - self._parts[0].n_articles >= ARTICLES:
-            self._size -= self._parts.popleft().n_articles
+        self._parts.append(_packed(counts))
+        self.n_added += counts.n_articles
+        self._n_articles += counts.n_articles
+        self._n_entries += len(counts.words)
+        while (
+            self._n_articles - self._parts[0].n_articles >= MAX_ARTICLES
+            or self._n_entries - len(self._parts[0].words) > MAX_ENTRIES
+        ):
+            oldest = self._parts.popleft()
+            self._n_articles -= oldest.n_articles
+            self._n_entries -= len(oldest.words)
         if len(dated := times[np.isfinite(times)]):
-            now = max(self.time, float(np.median(dated)))
-            self._volume *= float(np.exp((self.time - now) / _RATE_SECONDS))
+            latest = np.concatenate([self._latest_times, dated])
+            now = max(float(np.median(latest[-max(len(dated), _TIMED_ARTICLES) :])), 0.0)
+            self._volume *= float(np.exp(min(self.time - now, 0) / _RATE_SECONDS))
             self._volume += len(dated)
-            self.time = now
+            self.time, self._latest_times = now, latest[-_TIMED_ARTICLES:]
+
+    def free_words(self, words: Array) -> None:
+        self._first_article_of_column[words] = self.n_added
+
+    def remove_phrase(self, words: Array) -> None:
+        """Take one of each of some distinct words from every article that has them all."""
+        for part in self._parts:
+            among = np.isin(part.words, words)
+            has_all = (part.sums(among) == len(words)).repeat(np.diff(part.indptr))
+            part.values[among & has_all] = np.maximum(part.values[among & has_all] - 1, 0)
+
+    def __len__(self) -> int:
+        """The number of articles that `counts` can give."""
+        lengths = np.concatenate([np.diff(part.indptr) for part in self._parts])[::-1]
+        return int(np.searchsorted(lengths[:MAX_ARTICLES].cumsum(), MAX_ENTRIES, "right"))
+
+    @property
+    def day(self) -> float:
+        """`time` in days. Undated articles are taken to come at a small newsroom's pace."""
+        return self.time / 86_400 if self.time else self.n_added / _UNDATED_A_DAY
+
+    @property
+    def n_reviewed(self) -> int:
+        return min(self.n_added, REVIEWED_ARTICLES)
 
     @property
     def min_horizon(self) -> float:
         """The shortest forgetting horizon for this feed: its articles of the last few days."""
         return self._volume * constants.MIN_HORIZON_DAYS * 86_400 / _RATE_SECONDS
 
-    def counts(self) -> Counts:
-        """The articles, oldest first, without the words that have since been evicted."""
-        keyed = self._keyed()
-        return keyed._replace(words=self._vocabulary.columns(keyed.words)).with_values(keyed.values)
+    def counts(self, most: int = REVIEWED_ARTICLES) -> Counts:
+        """The latest articles, oldest first, without the words that have since been evicted."""
+        packed = self._latest(most)
+        numbers = np.arange(self.n_added - packed.n_articles, self.n_added)
+        valid = self._first_article_of_column[packed.words] <= numbers.repeat(
+            np.diff(packed.indptr)
+        )
+        return packed.with_values(packed.values.astype(np.float32) * valid)
 
-    def _keyed(self) -> Counts:
-        keyed = Counts.stack(self._parts)
-        fitting = int(np.searchsorted(keyed.indptr, keyed.indptr[-1] - _MAX_ENTRIES))
-        return keyed.rows(max(fitting, keyed.n_articles - ARTICLES), keyed.n_articles)
+    def _latest(self, most: int) -> Counts:
+        parts, most = list[Counts](), min(most, MAX_ARTICLES)
+        lacking = most
+        for part in reversed(self._parts):
+            parts.append(part.rows(max(part.n_articles - lacking, 0), part.n_articles))
+            if (lacking := lacking - part.n_articles) <= 0:
+                break
+        packed = Counts.stack(parts[::-1])
+        fitting = int(np.searchsorted(packed.indptr, packed.indptr[-1] - MAX_ENTRIES))
+        return packed.rows(fitting, packed.n_articles)
 
-    def get_state(self) -> State:
-        articles = nested("articles", self._keyed()._asdict())
-        return {"time": self.time, "volume": self._volume, **articles}
+    def get_state(self, n_words: int) -> State:
+        return {
+            "n_added": self.n_added,
+            "first_article_of_column": self._first_article_of_column[:n_words],
+            "time": self.time,
+            "latest_times": self._latest_times,
+            "volume": self._volume,
+            **nested("articles", self._latest(MAX_ARTICLES)._asdict()),
+        }
 
-    def set_state(self, state: StateReader) -> None:
-        keyed = state.counts("articles", np.uint64)
-        state.require(keyed.n_articles <= ARTICLES, "articles")
-        self._parts, self._size = deque([keyed]), keyed.n_articles
+    def set_state(self, state: StateReader, n_words: int) -> None:
+        packed = state.counts("articles", n_words, np.float16)
+        self._parts = deque([packed])
+        self._n_articles, self._n_entries = packed.n_articles, len(packed.words)
+        self.n_added = state.value("n_added", Count)
+        state.require(packed.n_articles <= min(MAX_ARTICLES, self.n_added), "articles")
+        state.fill({"first_article_of_column": self._first_article_of_column[:n_words]})
         self.time, self._volume = state.value("time", Amount), state.value("volume", Amount)
+        self._latest_times = state.array("latest_times", float, (None,), signed=True).copy()
+
+
+def _packed(counts: Counts) -> Counts:
+    return Counts(counts.indptr.copy(), counts.words.copy(), counts.values.astype(np.float16))

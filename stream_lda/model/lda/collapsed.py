@@ -72,12 +72,27 @@ class CollapsedLDA:
     def _least_alpha_sum(self) -> float:
         return min(constants.ALPHA_SUM, constants.MAX_MEAN_ALPHA * self.table.n_topics)
 
+    def _alphas(self, counts: Counts) -> Array:
+        """`alpha`, or if some topics are closed, a row of it for each article.
+
+        A closed topic has 0 without one of its words. With one it has at least the mean, so that
+        its subject finds it again after any pause.
+        """
+        alpha, closed = self.alpha, [anchor.topic for anchor in self.table.anchors if anchor.closed]
+        if not closed:
+            return alpha
+        rows = np.tile(alpha + 1e-12, (counts.n_articles, 1))
+        is_open = self.table.has_anchor_word(counts)[:, closed]
+        rows[:, closed] = np.maximum(alpha[closed], alpha.mean()) * is_open
+        rows[~rows.any(axis=1)] = alpha + 1e-12  # an article must go somewhere
+        return rows
+
     def transform(self, counts: Counts, n_jobs: int) -> Array:
         """Each article's unnormalised topic vector, of shape (n_articles, n_topics)."""
-        alpha = self.alpha
-        doc_topic, _ = infer(self.table.view(smooth=True), counts, alpha, constants.SWEEPS, n_jobs)
+        alpha = self._alphas(counts)
+        doc_topic, _ = infer(self.table.view(1), counts, alpha, constants.SWEEPS, n_jobs)
         prior = (constants.ALPHA_SHARE_IN_VECTORS * alpha + 1e-12).astype(np.float32)
-        result: Array = doc_topic[:, : len(alpha)] + prior
+        result: Array = doc_topic[:, : self.table.n_topics] + prior
         return result
 
     def start(self, counts: Counts, random: np.random.RandomState, final: bool = False) -> None:
@@ -100,22 +115,27 @@ class CollapsedLDA:
         table.scale_words(known, np.zeros(len(known)))
         table.add(words, clustered / n)
         self.recent_words, self.mean_vector = table.totals.copy(), normalised(table.totals + 1e-12)
+        self.recent_articles = np.ones(table.n_topics)
         self.n_clustered = n
         if final or 2 * n >= wanted:
             self.first_articles = None
 
-    def step(self, counts: Counts, rho: float, n_jobs: int = 1) -> Array:
+    def step(self, counts: Counts, rho: float, n_jobs: int = 1, weight_before: float = 0) -> Array:
         """Move the topics a fraction `rho` of the way to the expected counts of these articles.
 
-        No article may be empty. Returns their topic vectors under the topics from before the
+        No article may be empty. If the topics have learned them before, `weight_before` is the
+        weight that each still has. Returns their topic vectors under the topics from before the
         step, of shape (n_articles, n_topics).
         """
-        table, n, alpha = self.table, counts.n_articles, self.alpha
-        topics = table.view(smooth=True)
+        table, n, alpha = self.table, counts.n_articles, self._alphas(counts)
+        # The fewer articles a topic has, the more one that it has learned would confirm itself.
+        scarcity = min(1.0, constants.SCARCE_ARTICLES * table.n_topics * weight_before)
+        topics = table.view(max(constants.RELEARNING_ETA_SHARE, scarcity) if weight_before else 1)
         doc_topic, norms = infer(topics, counts, alpha, constants.SWEEPS, n_jobs)
+        own = widened(scarcity * weight_before * topics.factors[0, : table.n_topics] / table.scale)
         mixes = doc_topic + widened(alpha + 1e-12)
-        for anchor in table.anchors:  # it learns only from articles that hold one of its words
-            mixes[counts.sums(np.isin(counts.words, anchor.words)) == 0, anchor.topic] *= 1e-9
+        if anchored := [anchor.topic for anchor in table.anchors]:
+            mixes[:, anchored] *= np.where(table.has_anchor_word(counts)[:, anchored], 1, 1e-9)
         doc_topic = doc_topic[:, : table.n_topics]
 
         weight = max(n / (n + constants.TOPIC_USAGE_ARTICLES), rho)
@@ -129,7 +149,16 @@ class CollapsedLDA:
         occurrences = np.empty(len(lists.words), np.float32)
         gain = widened(rho / n / table.scale)
         task = partial(
-            kernels.accumulate, topics, lists, counts.values, norms, mixes, gain, added, occurrences
+            kernels.accumulate,
+            topics,
+            lists,
+            counts.values,
+            norms,
+            mixes,
+            gain,
+            own,
+            added,
+            occurrences,
         )
         share_out(task, len(norms) * table.n_topics // 2, min(n_jobs, kernels.SHARDS))
         table.totals += rho / n * added.sum(axis=0, dtype=float)[: table.n_topics]
@@ -181,6 +210,13 @@ class CollapsedLDA:
         self.mean_vector[topic] = self.recent_words[topic] / (self.recent_words.sum() + 1e-12)
         self.mean_vector = normalised(self.mean_vector + 1e-30)
 
+    def move_counts(self, source: int, target: int, shares: Array) -> None:
+        """Give `target` a share of `source`'s count of each word: `shares` is (n_words,)."""
+        moved = self.table.move_counts(source, target, shares)
+        for means in self._topic_means().values():
+            means[target] += moved * means[source]
+            means[source] *= 1 - moved
+
     def _topic_means(self) -> dict[str, Array]:
         return {
             name: getattr(self, name) for name in ("mean_vector", "recent_words", "recent_articles")
@@ -202,7 +238,6 @@ class CollapsedLDA:
         state.require(self.mean_vector.sum() > 0, "mean_vector")
         self.alpha_sum = state.value("alpha_sum", Annotated[float, msgspec.Meta(gt=0, le=1e6)])
         self.n_clustered = state.value("n_clustered", Count)
-        first = state.counts("first_articles", np.int32)
+        first = state.counts("first_articles", self.table.n_words)
         state.require(first.n_articles <= articles_for_start(self.table.n_topics), "first_articles")
-        state.require((first.words < self.table.n_words).all(), "first_articles")
         self.first_articles = None if state.value("start_is_final", bool) else [first]

@@ -44,6 +44,9 @@ def infer(
 ) -> tuple[Array, Array]:
     """Infer each article's topics by `sweeps` passes of CVB0 over its words.
 
+    `alpha` has shape (n_topics,), or (n_articles, n_topics). An article gets nothing of a topic for
+    which that second form has 0.
+
     Returns
     -------
     doc_topic : ndarray of shape (n_articles, n_topics), padded
@@ -53,7 +56,7 @@ def infer(
     """
     doc_topic = np.empty((counts.n_articles, topics.weights.shape[1]), np.float32)
     norms = np.empty(len(counts.words), np.float32)
-    prior = widened(np.maximum(alpha, MIN_ALPHA))
+    prior = widened(np.maximum(alpha, MIN_ALPHA) * ((alpha > 0) | (alpha.ndim == 1)))
     task = partial(kernels.infer, topics, counts, prior, sweeps, doc_topic, norms)
-    share_out(task, len(norms) * len(alpha), min(n_jobs, len(doc_topic)))
+    share_out(task, len(norms) * alpha.shape[-1], min(n_jobs, len(doc_topic)))
     return doc_topic, norms

@@ -44,13 +44,13 @@ def cluster_counts(
         members[anchor.topic] = seed_membership(counts, anchor.words)
     members /= np.maximum(members.sum(axis=0), 1)
 
-    words, counts = counts.renumbered()
     free, clusters = np.setdiff1d(np.arange(n_topics), seeded), np.arange(n)
     if n > len(free) > 0:
         with ThreadpoolController().limit(limits=1):  # the same result on any number of cores
-            clusters = _cluster(_embed(counts, len(words), len(free), random), len(free))
+            clusters = _cluster(embed(counts, len(free), random), len(free))
     if len(free):
         members[free[clusters], np.arange(n)] = np.maximum(1 - members.sum(axis=0), 0)
+    words, counts = counts.renumbered()
     result = (sp.csr_array(members) @ counts.matrix(len(words))).T.toarray(order="C")
     # A topic without articles starts faint and random, so that it can grow apart from the rest.
     unused = free[~members[free].any(axis=1)]
@@ -59,8 +59,10 @@ def cluster_counts(
     return words, result
 
 
-def _embed(counts: Counts, n_words: int, n_topics: int, random: np.random.RandomState) -> Array:
+def embed(counts: Counts, n_topics: int, random: np.random.RandomState) -> Array:
     """Latent semantic analysis: a point for each article, of shape (n_articles, n_dimensions)."""
+    words, counts = counts.renumbered()
+    n_words = len(words)
     n, document_frequency = counts.n_articles, counts.word_moments(n_words)[:, 0]
     values = np.log1p(counts.values) * np.log((1.5 + n) / (1 + document_frequency))[counts.words]
     values /= np.repeat(np.sqrt(counts.sums(values**2)) + _TINY, np.diff(counts.indptr))

@@ -151,7 +151,8 @@ def infer(
     """The E-step: infer each article's topics, with the topics' words held fixed.
 
     Fills `doc_topic`, of shape (n_articles, n_topics), with N_jk, and `norms`, of shape
-    (n_entries,), with the sum that last normalised each entry's gamma.
+    (n_entries,), with the sum that last normalised each entry's gamma. `alpha` has one row, or one
+    for each article. A topic whose alpha is 0 gets none of the article.
     """
     indptr, words, values = counts
     width, longest = doc_topic.shape[1], 0
@@ -169,8 +170,8 @@ def infer(
             count = values[first + j] if j < length else np.float32(0)
             entries[0, j], entries[1, j], entries[2, j] = count, min(count, _ONE), 0
         for k in range(0, width, LANES):
-            store(mix, 0, k, load(alpha, 0, k))
-            store(mix, 1, k, load(alpha, 0, k))
+            store(mix, 0, k, load(alpha, min(article, len(alpha) - 1), k))
+            store(mix, 1, k, load(mix, 0, k))
         for _ in range(sweeps):
             _sweep(word_topic, gamma, mix, entries, length)
         for j in range(length):
@@ -205,18 +206,22 @@ def by_word(counts: Counts, n_words: int) -> ByWord:
 @kernel
 def accumulate(
     topics: Topics, lists: ByWord, values: Array, norms: Array, mixes: Array, gain: Array,
-    added: Array, occurrences: Array, part: int, n_parts: int,
+    learned_before: Array, added: Array, occurrences: Array, part: int, n_parts: int,
 ) -> None:  # fmt: skip
     """The M-step: add `gain` times each word's expected count per topic to its weights.
 
     `mixes` is N_jk + alpha. `infer` does not keep gamma, which would not fit in the cache, but at
     its fixed point gamma is `p * mix / (norm + p)`. The expected counts are also summed, by topic
     into a row of `added` for each shard, and by word into `occurrences`.
+
+    For articles that the topics have learned before, `learned_before` is what one expected count of
+    theirs has added to each topic's probabilities. That is taken out again, or a rare word would
+    stay in the topic that it first went to. For new articles it is zero.
     """
     words, last, links = lists
     weights, width = topics.weights, mixes.shape[1]
     work = _aligned(3, width)  # p(word | topic), one entry's gamma, the word's counts
-    zero = fill(0)
+    zero, again = fill(0), learned_before[0, 0] > 0
     for shard in range(part, SHARDS, n_parts):
         for i in range(shard, len(words), SHARDS):
             word = words[i]
@@ -233,6 +238,17 @@ def accumulate(
                     store(work, 1, k, share)
                     whole = whole + share
                 scale = fill(values[j] / total(whole))
+                if again:
+                    whole = zero
+                    for k in range(0, width, LANES):
+                        learned = load(weights, word, k) * load(topics.factors, 0, k)
+                        prior = maximum(load(work, 0, k) - learned, load(topics.factors, 3, k))
+                        its_own = scale * load(work, 1, k) * load(learned_before, 0, k)
+                        p = prior + maximum(learned - its_own, zero)
+                        share = p * load(mixes, links[j, 1], k)
+                        store(work, 1, k, share)
+                        whole = whole + share
+                    scale = fill(values[j] / total(whole))
                 for k in range(0, width, LANES):
                     store(work, 2, k, load(work, 2, k) + scale * load(work, 1, k))
                 count += values[j]

@@ -35,6 +35,11 @@ class StreamingLDA(OnlineLDA):
     checks its arguments.
     """
 
+    @property
+    def start_is_final_(self) -> bool:
+        """Whether the topics will not start afresh again."""
+        return self.inference != "collapsed" or self._collapsed.first_articles is None
+
     # Reading the topics. A word is the number of its column.
 
     def word_probabilities(self, words: Any = None) -> Array:
@@ -112,15 +117,44 @@ class StreamingLDA(OnlineLDA):
         counts = checked_values("counts", counts, words.shape, MAX_COUNT)
         self._require_collapsed("replace_topic").replace(topic, words, counts, article_share)
 
+    def merge_topics(self, topic: int, into: int) -> None:
+        """Add all of a topic's counts to another, which leaves it empty. Collapsed only."""
+        checked_indices("topics", [topic, into], self.n_components, distinct=True)
+        self._require_collapsed("merge_topics").move_counts(topic, into, np.ones(self._n_words))
+
+    def split_topic(self, topic: int, into: int, words: Any, shares: Any, of_others: float) -> None:
+        """Move a part of a topic's counts to another. Collapsed only.
+
+        That part is `shares` for `words`, and `of_others` for every other word.
+        """
+        checked_indices("topics", [topic, into], self.n_components, distinct=True)
+        words = self._words(words, distinct=True)
+        moved = np.full(self._n_words, checked_values("of_others", of_others, (), 1), float)
+        moved[words] = checked_values("shares", shares, words.shape, 1)
+        self._require_collapsed("split_topic").move_counts(topic, into, moved)
+
+    def relearn(self, counts: Counts, horizon: int) -> None:
+        """Learn again some of the latest `horizon` articles, none of them empty. Collapsed only.
+
+        They do not count as new, so the schedule of step sizes stays where it is.
+        """
+        collapsed, counts = self._require_collapsed("relearn"), self._counts(counts)[0]
+        if horizon < max(counts.n_articles, 1) or not counts.sums().all():
+            raise ValueError("the articles must have words, and be no more than the horizon")
+        for start in range(0, counts.n_articles, self.batch_size):
+            batch = counts.rows(start, start + self.batch_size)
+            rho = -np.expm1(-batch.n_articles / horizon)
+            collapsed.step(batch, rho, self._n_threads, weight_before=1 / horizon)
+
     def set_anchors(self, anchors: Iterable[Anchor]) -> None:
-        """Hold some topics to their seed words, in place of any earlier anchors. Collapsed only."""
+        """Hold some topics to their words, in place of any earlier anchors. Collapsed only."""
         table, checked = self._require_collapsed("set_anchors").table, []
         if isinstance(table.prior, np.ndarray):
             raise ValueError("anchors cannot be combined with a matrix topic_word_prior")
-        for topic, words, share in anchors:
+        for topic, words, share, closed in anchors:
             checked_indices("topic", [topic], self.n_components)
             checked_values("share", share, (), 0.99)
-            checked.append(Anchor(topic, self._words(words, distinct=True), share))
+            checked.append(Anchor(topic, self._words(words, distinct=True), share, closed))
         table.set_anchors(checked)
 
     def fit_doc_topic_prior(self, X: Any) -> None:

@@ -1,13 +1,14 @@
 """The topic-word counts of the collapsed update, with their prior."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from stream_lda.compiled.lanes import aligned_zeros, padded
 from stream_lda.model import constants
-from stream_lda.model.counts import Array
+from stream_lda.model.counts import Array, Counts
 from stream_lda.model.lda import kernels
 from stream_lda.model.lda.inference import MIN_PROBABILITY
 from stream_lda.model.lda.kernels import Topics
@@ -20,11 +21,12 @@ Derived = TypeVar("Derived")
 
 
 class Anchor(NamedTuple):
-    """Seed words that keep a fixed `share` of one topic's probability, whatever it learns."""
+    """Words that hold a topic to its subject. It learns only from articles that have one."""
 
     topic: int
     words: Array  # their columns
-    share: float
+    share: float  # of its probability, which they keep whatever it learns
+    closed: bool = False  # whether other articles do not get the topic in their vectors either
 
 
 class _Prior(NamedTuple):
@@ -103,9 +105,20 @@ class TopicTable:
         self.anchors = anchors
         words = np.unique(np.concatenate([np.empty(0, np.int32), *(a.words for a in anchors)]))
         prior = np.zeros((len(words), self.n_topics))
-        for topic, own, share in anchors:
-            prior[np.searchsorted(words, own), topic] = share / (1 - share) / max(len(own), 1)
+        self._is_anchor_word = np.zeros(prior.shape, bool)
+        for topic, own, share, _ in anchors:
+            rows = np.searchsorted(words, own)
+            prior[rows, topic] = share / (1 - share) / max(len(own), 1)
+            self._is_anchor_word[rows, topic] = True
         self._set_own_prior(words, prior)
+
+    def has_anchor_word(self, counts: Counts) -> Array:
+        """Whether each article has a word of each topic's anchor: (n_articles, n_topics)."""
+        hits = counts._replace(words=self._own_prior_row[counts.words] - 1).with_values(
+            counts.values
+        )
+        result: Array = hits.matrix(len(self._is_anchor_word)) @ self._is_anchor_word > 0
+        return result
 
     def _set_own_prior(self, words: Array, prior: Array) -> None:
         self._own_prior_row = np.zeros(len(self.weights), np.int32)  # row 0 is all zeros
@@ -117,16 +130,16 @@ class TopicTable:
 
     def prior_counts(self) -> float | Array:
         """Eta as it was set or, if automatic, its count for each word: (n_words,)."""
-        prior = self._prior(smooth=False)
+        prior = self._prior(constants.PREDICTION_ETA_SHARE)
         return prior.shared * prior.shared_scale if self.prior is None else self.prior
 
-    def _prior(self, smooth: bool) -> _Prior:
+    def _prior(self, eta_share: float) -> _Prior:
         frequency, mean = self.frequency[: self.n_words], self.totals.mean() + _SMALLEST
         if self.prior is None:
             shared = np.sqrt(frequency)
             total = float(shared.sum()) + _SMALLEST
             mass = min(constants.ETA * total / np.sqrt(float(frequency.sum()) + _SMALLEST), mean)
-            mass *= 1 if smooth else constants.PREDICTION_ETA_SHARE
+            mass *= eta_share
             # A topic with nothing in it must not pass for the prior alone, which fits any text.
             learned = np.maximum(self.totals, constants.MIN_TOPIC_MASS * mean)
         else:
@@ -138,26 +151,27 @@ class TopicTable:
 
     # Reading
 
-    def view(self, smooth: bool = False) -> Topics:
+    def view(self, eta_share: float | None = None) -> Topics:
         """p(word | topic) for the kernels. It is valid until the table next changes.
 
-        Words are best assigned to topics under a heavy automatic prior (`smooth`), or the first
-        topic to meet a rare word would keep it. They are best predicted under a light one.
+        Words are best assigned to topics under a heavy automatic prior, or the first topic to meet
+        a rare word would keep it. They are best predicted under a light one, which is the default.
         """
+        share = constants.PREDICTION_ETA_SHARE if eta_share is None else eta_share
 
         def compute() -> Topics:
-            shared, shared_scale, own_scale, masses = self._prior(smooth)
+            shared, shared_scale, own_scale, masses = self._prior(share)
             factors = np.zeros((4, self.weights.shape[1]), np.float32)
             for row, scale in enumerate((self.scale, shared_scale, own_scale)):
                 factors[row, : self.n_topics] = scale / masses
             factors[3, : self.n_topics] = MIN_PROBABILITY
             return Topics(self.weights, shared, self._own_prior_row, self._own_prior, factors)
 
-        return self.cached("smooth view" if smooth else "view", compute)
+        return self.cached(f"view {share}", compute)
 
     def masses(self) -> Array:
         """Each topic's counts and prior together: (n_topics,)."""
-        return self.cached("masses", lambda: self._prior(smooth=False).masses)
+        return self.cached("masses", lambda: self._prior(constants.PREDICTION_ETA_SHARE).masses)
 
     def probabilities(self, words: Array) -> Array:
         """p(word | topic), of shape (len(words), n_topics)."""
@@ -170,7 +184,8 @@ class TopicTable:
 
     def top_words(self, n: int) -> Array:
         """Each topic's most probable words in descending order: (n_topics, min(n, n_words))."""
-        return kernels.top_words(self.view(), self.n_words, min(n, self.n_words))[: self.n_topics]
+        find = partial(kernels.top_words, self.view(), self.n_words, min(n, self.n_words))
+        return self.cached(f"top {n}", find)[: self.n_topics].copy()
 
     # Changing
 
@@ -215,6 +230,17 @@ class TopicTable:
         self.scale[topic], self.totals[topic] = 1, counts.sum(dtype=float)
         self.frequency[words] = np.maximum(self.frequency[words], counts)
         self.changed()
+
+    def move_counts(self, source: int, target: int, shares: Array) -> float:
+        """Move a share of each word's count between two topics. Returns the share of all counts."""
+        weights, before = self.weights[: self.n_words], self.totals[source]
+        moved = weights[:, source] * shares.astype(np.float32)
+        weights[:, source] -= moved
+        weights[:, target] += moved * np.float32(self.scale[source] / self.scale[target])
+        both = [source, target]
+        self.totals[both] = weights[:, both].sum(axis=0, dtype=float) * self.scale[both]
+        self.changed()
+        return float(np.clip(1 - self.totals[source] / (before + _SMALLEST), 0, 1))
 
     # Storing
 

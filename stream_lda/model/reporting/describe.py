@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from stream_lda.model.intake.intake import Intake
 from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.phrases.labels import Labels
+from stream_lda.model.reporting.marks import find_filler, find_twins
 from stream_lda.model.reporting.relevance import relevant_words
 from stream_lda.model.slots.slots import TopicSlots
 
@@ -22,14 +24,20 @@ class Topic(NamedTuple):
     seeded: bool
     named: bool
     phrases: Sequence[str] = ()  # the name is made of the first three, unless an editor gave one
+    defining_words: Sequence[str] = ()  # of a named topic: an article must have one of them
+    hidden: bool = False
+    twin: int | None = None  # a larger topic that has much the same words
+    filler: bool = False  # whether it is general words, which many articles have a little of
 
 
 def describe(
-    lda: StreamingLDA, slots: TopicSlots, labels: Labels, vocabulary: list[str], n_words: int
+    lda: StreamingLDA, slots: TopicSlots, labels: Labels, intake: Intake, n_words: int
 ) -> list[Topic]:
     """Describe every topic. One that has no label yet is named after its first words."""
     seeding, statistics, topics = slots.seeding, lda.topic_statistics(), []
     seeds = {slot: list(seeding.seeds[name]) for name, slot in seeding.slots.items()}
+    twins, is_filler = find_twins(lda), find_filler(lda, intake.recent)
+    vocabulary = intake.vocabulary.words
     for topic, columns in enumerate(lda.top_words(_CANDIDATES * max(n_words, 10))):
         ranked = relevant_words(lda, topic, columns)
         shown = [vocabulary[column] for column in ranked.columns] or seeds.get(topic, [])
@@ -51,6 +59,10 @@ def describe(
                 seeded=topic in seeds,
                 named=topic in slots.names,
                 phrases=list(phrases),
+                defining_words=list(slots.defining_words.get(topic, ())),
+                hidden=topic in slots.hidden,
+                twin=twins[topic],
+                filler=bool(is_filler[topic]),
             )
         )
     return topics

@@ -6,12 +6,10 @@ import numpy as np
 
 from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
-from stream_lda.model.lda.inference import normalised
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.reporting.marks import topic_similarity
 from stream_lda.model.slots.subjects import Subject, find_subjects
 from stream_lda.model.storage.state import Amount, Count, State, StateReader
-
-_COMPARED_WORDS = 2048  # topics are compared on the commonest words, which hold most of their mass
 
 
 def removal_costs(lda: StreamingLDA, protected: Collection[int]) -> Array:
@@ -19,11 +17,7 @@ def removal_costs(lda: StreamingLDA, protected: Collection[int]) -> Array:
 
     It is small for a topic that is idle or much like another, and infinite for a protected one.
     """
-    common = np.argsort(-lda.word_frequencies(), kind="stable")[:_COMPARED_WORDS]
-    roots = np.sqrt(normalised(lda.word_probabilities(common).T))
-    similarity = np.einsum("ik,jk->ij", roots, roots)  # Bhattacharyya's coefficient
-    np.fill_diagonal(similarity, 0)
-    statistics = lda.topic_statistics()
+    similarity, statistics = topic_similarity(lda), lda.topic_statistics()
     # Over the long run or lately, so that neither a paused nor a returning subject looks idle.
     usual_words = statistics.mean_vector * statistics.article_length
     words = np.maximum(usual_words, statistics.recent_words)
@@ -45,7 +39,7 @@ class TopicReplacement:
 
     def __init__(self, n_topics: int, max_words: int) -> None:
         self._n_topics = n_topics
-        self._budget = self._max_budget = max(2.0, constants.REPLACED_AT_ONCE * n_topics)
+        self.budget = self._max_budget = max(2.0, constants.REPLACED_AT_ONCE * n_topics)
         self._past_frequencies = np.zeros((2, max_words), np.float32)  # the older first
         self._sampled_at = 0  # the articles learned when the later of those was taken
         self._young_until = np.zeros(n_topics, np.int64)  # in articles learned
@@ -54,7 +48,7 @@ class TopicReplacement:
         """Take note of a minibatch that has just been learned."""
         forgotten = -np.expm1(-lda.forgetting_rate_ * n_articles)
         refill = constants.REPLACED_PER_HORIZON * self._n_topics * forgotten
-        self._budget = float(min(self._max_budget, self._budget + refill))
+        self.budget = float(min(self._max_budget, self.budget + refill))
         seen, period = lda.n_samples_seen_, constants.PAST_ARTICLES
         both = restarted or n_articles >= period or seen <= period
         if both or seen - self._sampled_at >= period:
@@ -78,7 +72,7 @@ class TopicReplacement:
         `moments` are those articles' `word_moments`. `usual`, of shape (n_words,), is the share of
         all articles that hold each word.
         """
-        if self._budget < 1:
+        if self.budget < 1:
             return []
         now = lda.word_frequencies()
         established = np.minimum((self._past_frequencies[0, : len(now)] + 1e-12) / (now + 1e-12), 1)
@@ -88,13 +82,13 @@ class TopicReplacement:
         costs, replaced = removal_costs(lda, protected), []
         slots = np.argsort(costs, kind="stable").tolist()
         for subject, slot in zip(subjects, slots, strict=False):
-            if subject.gain < constants.REPLACEMENT_MARGIN * costs[slot] or self._budget < 1:
+            if subject.gain < constants.REPLACEMENT_MARGIN * costs[slot] or self.budget < 1:
                 break
             words = subject.words
             claimed = np.minimum(subject.counts * recent.n_articles / moments[words, 1], 1)
             lda.scale_words(words, 1 - constants.TAKEN_BACK * claimed * (1 - established[words]))
             self.start_topic(lda, slot, words, subject.counts, subject.article_share)
-            self._budget -= 1
+            self.budget -= 1
             replaced.append(slot)
         return replaced
 
@@ -118,10 +112,10 @@ class TopicReplacement:
         )
 
     def get_state(self, n_words: int) -> State:
-        return {"budget": self._budget, "sampled_at": self._sampled_at, **self._arrays(n_words)}
+        return {"budget": self.budget, "sampled_at": self._sampled_at, **self._arrays(n_words)}
 
     def set_state(self, state: StateReader, n_words: int) -> None:
-        self._budget = state.value("budget", Amount)
+        self.budget = state.value("budget", Amount)
         self._sampled_at = state.value("sampled_at", Count)
         state.fill(self._arrays(n_words))
 

@@ -36,7 +36,7 @@ class Seeding:
 
     def configure(
         self, lda: StreamingLDA, seeds: Mapping[str, Sequence[str]], confidence: float,
-        named: Collection[int],
+        protected: Collection[int],
     ) -> list[int]:  # fmt: skip
         """Find a slot for each new name, and return the slots whose topics had to go."""
         self._confidence = confidence
@@ -52,7 +52,7 @@ class Seeding:
         for name in (name for name in seeds if name not in self.slots):
             slot = self._topic_about(lda, name)
             if slot is None:
-                costs = removal_costs(lda, named)
+                costs = removal_costs(lda, protected)
                 costs[list(self.slots.values())] = np.nan  # a named topic goes before a seeded one
                 slot = int(np.argsort(costs, kind="stable")[0])
                 lda.replace_topic(slot, [], [], 0)
@@ -60,7 +60,6 @@ class Seeding:
             else:
                 self._started_from[name] = constants.SEED_ARTICLES
             self.slots[name] = slot
-        self.anchor(lda)
         return replaced
 
     @property
@@ -69,10 +68,10 @@ class Seeding:
         keys = (keys for seeds in self.seeds.values() for keys in seeds.values())
         return np.concatenate([np.empty(0, np.uint64), *keys])
 
-    def anchor(self, lda: StreamingLDA) -> None:
-        """Tell the estimator the seed words' columns. Call it when the vocabulary has changed."""
-        if self.slots and (share := _SEED_SHARE * self._confidence):
-            lda.set_anchors(Anchor(k, self._columns(name), share) for name, k in self.slots.items())
+    def anchors(self) -> list[Anchor]:
+        """What holds the seeded topics to their words, under today's vocabulary."""
+        share = _SEED_SHARE * self._confidence
+        return [Anchor(k, self._columns(name), share) for name, k in self.slots.items() if share]
 
     def after_restart(self, articles: Counts) -> None:
         """The estimator has started all topics, the seeded ones too, from these articles."""

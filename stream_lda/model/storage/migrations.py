@@ -30,7 +30,6 @@ _FORMAT_1_NAMES = {
         "learner.tallied": "statistics.n_articles",
         "learner.memory": "statistics.horizon",
         "usage": "statistics.moments",
-        "word_weights": "statistics.weights",
         "learner.learned": "duplicates.n_articles",
         "signatures": "duplicates.signatures",
         "id_keys": "duplicates.ids",
@@ -82,13 +81,43 @@ def _from_format_1(old: State) -> State:
     }
 
 
-_MIGRATIONS = [_from_format_1]
+def _from_format_2(old: State) -> State:
+    """Format 3 keeps recent articles by column and in half precision, and adds the values below."""
+    reader = StateReader(old).part("intake")
+    keys = reader.array("vocabulary.keys", np.uint64, (None,))
+    by_key = reader.array("recent.articles.words", np.uint64, (None,))
+    values = reader.array("recent.articles.values", np.float32, by_key.shape)
+    order = np.append(np.argsort(keys), 0)
+    columns = order[np.searchsorted(keys[order[:-1]], by_key) if len(keys) else []]
+    reader.require(len(columns) == len(by_key), "recent.articles")
+    values = np.minimum(values, 1000) * (keys[columns] == by_key)  # an evicted word counts for 0
+    n_ids = len(reader.array("duplicates.ids", np.uint64, (None,)))
+    return old | {
+        "intake.recent.articles.words": columns.astype(np.int32),
+        "intake.recent.articles.values": values.astype(np.float16),
+        "intake.statistics.shares": reader.array("statistics.moments", np.float32, (None, 3))[:, 0],
+        "intake.recent.n_added": old.get("intake.duplicates.n_articles"),
+        "intake.recent.first_article_of_column": np.zeros(len(keys), np.int64),
+        "intake.recent.latest_times": np.empty(0),
+        "intake.duplicates.lengths": np.full(n_ids, 0xFFFF, np.uint16),  # no edit is longer
+        "slots.defining_words": {},
+        "slots.hidden": [],
+        "slots.meanings.records": np.empty((0, 0), np.int32),
+        "slots.meanings.days": np.empty(0),
+        "slots.meanings.checked_on": 0.0,
+        "relearning.unspent": 0,
+        "relearning.rebalanced_at": 0,
+        "relearning.place": 0.0,
+        "phrases.n_learned": 0,
+        "boilerplate.n_learned": 0,
+        "editors": {},
+    }
+
+
+_MIGRATIONS = [_from_format_1, _from_format_2]
 
 
 def migrated(state: State, format_number: int) -> State:
     for migrate in _MIGRATIONS[format_number - 1 :]:
         state = migrate(state)
-    return {
-        "phrases.n_learned": 0,
-        "boilerplate.n_learned": 0,
-    } | state  # an older model has learned no phrases yet
+    return state

@@ -20,7 +20,7 @@ from stream_lda.errors import SnapshotError
 from stream_lda.model.storage.migrations import migrated
 from stream_lda.model.storage.state import State
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 1_500_000_000
 _MAGIC = b"STRMLDA\n"
 _START = struct.Struct("<8sIIQ")
@@ -31,7 +31,9 @@ _Shape = Annotated[list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(max_le
 
 class _Header(msgspec.Struct):
     values: dict[str, Any]
-    arrays: dict[str, tuple[Literal["|u1", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8"], _Shape]]
+    arrays: dict[
+        str, tuple[Literal["|u1", "<u2", "<f2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8"], _Shape]
+    ]
 
 
 def pack(state: State) -> bytes:

@@ -5,7 +5,7 @@ part reads its state through `StateReader`, which checks every type, shape and n
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Protocol, TypeAlias
 
 import msgspec
 import numpy as np
@@ -59,7 +59,8 @@ class StateReader:
         self.require(array.dtype == dtype and array.ndim == len(shape), name)
         self.require(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)), name)
         if array.size and array.dtype.kind == "f":
-            self.require(-_LARGEST * signed <= array.min() and array.max() <= _LARGEST, name)
+            self.require(-_LARGEST * signed <= float(array.min()), name)
+            self.require(float(array.max()) <= _LARGEST, name)
         return array
 
     def fill(self, targets: Mapping[str, Array]) -> None:
@@ -67,16 +68,24 @@ class StateReader:
         for name, target in targets.items():
             target[:] = self.array(name, target.dtype, target.shape)
 
-    def counts(self, name: str, word_dtype: Any) -> Counts:
+    def counts(self, name: str, n_words: int, value_dtype: Any = np.float32) -> Counts:
         """A copy of what was stored as `nested(name, counts._asdict())`."""
-        part, dtypes = self.part(name), (np.int64, word_dtype, np.float32)
+        part, dtypes = self.part(name), (np.int64, np.int32, value_dtype)
         fields = zip(Counts._fields, dtypes, strict=True)
         counts = Counts(*(part.array(field, dtype, (None,)).copy() for field, dtype in fields))
         try:
-            counts.validated(2**64)
+            counts.validated(n_words)
         except ValueError:
             self.require(False, name)
         return counts
+
+
+class Stored(Protocol):
+    """A part of the model that stores itself."""
+
+    def get_state(self) -> State: ...
+
+    def set_state(self, state: StateReader) -> None: ...
 
 
 def check_finite(state: State) -> None:

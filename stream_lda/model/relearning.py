@@ -1,0 +1,85 @@
+"""Learning the latest articles again, which a slow feed leaves time for.
+
+One pass learns each article under the topics of its day, which at first are poor. So every article
+that is learned earns the right to learn a few from the reservoir again, under today's topics.
+"""
+
+import numpy as np
+
+from stream_lda.model import constants
+from stream_lda.model.counts import Counts
+from stream_lda.model.intake.recent import MAX_ARTICLES, RecentArticles
+from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.slots.slots import TopicSlots
+from stream_lda.model.storage.state import Amount, Count, State, StateReader
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class Relearning:
+    """Decides when articles of the reservoir are learned again, and which.
+
+    Each article has a fixed place on a circle, by its number, and the places are spread evenly.
+    Relearning goes round that circle. So it visits all articles equally often, in a mixed order.
+    """
+
+    def __init__(self, recent: RecentArticles) -> None:
+        self._recent = recent
+        self._unspent = 0  # articles that were learned since the last relearning
+        self._rebalanced_at = 0  # in articles added to the reservoir
+        self._place = 0.0
+
+    def earn(self, n_articles: int) -> None:
+        self._unspent += n_articles
+
+    @property
+    def has_every_article(self) -> bool:
+        """Whether the reservoir still holds all that was ever learned."""
+        return len(self._recent) == self._recent.n_added
+
+    def is_due(self, lda: StreamingLDA) -> bool:
+        """Whether enough is earned, and the reservoir holds enough of what the topics remember.
+
+        If it does not, relearning would make them forget the rest. That is so for a very busy feed,
+        and for a while after a snapshot without a reservoir was loaded.
+        """
+        recent = self._recent
+        if (
+            lda.inference != "collapsed"
+            or self._unspent <= constants.REVIEW_SHARE * recent.n_reviewed
+        ):
+            return False
+        remembered = max(constants.SHORTEST_HORIZON, recent.min_horizon)
+        return len(recent) >= min(recent.n_added, remembered)
+
+    def run(self, lda: StreamingLDA, slots: TopicSlots) -> list[int]:
+        """Spend what was earned. Returns the slots that went to the halves of split topics."""
+        reservoir, n_added = self._recent.counts(MAX_ARTICLES), self._recent.n_added
+        n = reservoir.n_articles
+        ahead = (np.arange(n_added - n, n_added) * _GOLDEN_RATIO - self._place) % 1
+        order, reused = np.argsort(ahead, kind="stable"), []
+        if n_added - self._rebalanced_at >= constants.REVIEW_SHARE * n and lda.start_is_final_:
+            sample = _with_words(reservoir.in_order(order[: constants.CLUSTERED_ARTICLES]))
+            reused = slots.rebalance(lda, sample, n)
+            self._rebalanced_at = n_added
+        turns = min(constants.RELEARNED_PER_ARTICLE * self._unspent / n, constants.MOST_PASSES)
+        for turn in range(int(np.ceil(turns))):
+            lda.relearn(_with_words(reservoir.in_order(order[ahead[order] < turns - turn])), n)
+        self._unspent, self._place = 0, (self._place + turns) % 1
+        return reused
+
+    def get_state(self) -> State:
+        return {
+            "unspent": self._unspent,
+            "rebalanced_at": self._rebalanced_at,
+            "place": self._place,
+        }
+
+    def set_state(self, state: StateReader) -> None:
+        self._unspent = state.value("unspent", Count)
+        self._rebalanced_at = state.value("rebalanced_at", Count)
+        self._place = state.value("place", Amount)
+
+
+def _with_words(articles: Counts) -> Counts:
+    return articles.take(articles.sums() > 0)

@@ -1,0 +1,91 @@
+"""The reservoir, learning it again, and sharing the slots out anew."""
+
+from unittest import mock
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stream_lda import TopicModel
+from stream_lda.model.counts import Counts
+from stream_lda.model.intake import recent
+from stream_lda.model.lda.streaming import StreamingLDA
+from tests.model.planted import articles, topic_of, trained, word
+
+NOW = 1.7e9
+
+
+def test_subjects_that_come_one_after_another_each_get_a_topic():
+    texts = [text for subject in range(8) for text in articles(700, [subject], subject)]
+    model = TopicModel(20, batch_size=600).partial_fit(texts)
+    assert len({topic_of(model, subject)[0] for subject in range(8)}) == 8
+
+
+def test_a_fast_feed_is_not_learned_again(monkeypatch):
+    again = []
+    monkeypatch.setattr(StreamingLDA, "relearn", lambda _, counts, n: again.append(n))
+    monkeypatch.setattr(recent, "MAX_ARTICLES", 3000)
+    model = TopicModel(4, batch_size=2000)
+    bags = model.tokenizer.bags([text.split() for text in articles(2000, range(4), length=10)])
+    model.learn(bags, relearn=False)
+    model.learn(bags)  # a full minibatch, beyond the reservoir
+    assert not again
+    model.learn(bags.take(slice(300)))
+    assert set(again) == {3000}
+    again.clear()
+    model.learn(bags, times=[NOW] * 2000, relearn=False)
+    for _ in range(6):  # the reservoir now holds far less than a day
+        model.learn(bags, times=[NOW] * 2000, relearn=False)
+    model.learn(bags.take(slice(300)), times=[NOW] * 300)
+    assert not again
+
+
+@mock.patch.multiple(recent, MAX_ARTICLES=8, MAX_ENTRIES=20)
+@given(st.lists(st.lists(st.integers(0, 6), min_size=1, max_size=5), max_size=12))
+def test_the_reservoir_holds_the_latest_articles_that_fit(minibatches):
+    reservoir, rows = recent.RecentArticles(6), []
+    for lengths in minibatches:
+        new = [np.arange(6) < length for length in lengths]
+        reservoir.add(Counts.of(np.array(new, float)), np.full(len(new), np.nan))
+        rows = (rows + new)[-8:]
+        while np.sum(rows) > 20:
+            del rows[0]
+        assert len(reservoir) == len(rows)
+        held = reservoir.counts().matrix(6).toarray()
+        np.testing.assert_array_equal(held, np.reshape(rows, (-1, 6)))
+
+
+def test_a_word_that_takes_a_column_inherits_no_articles():
+    reservoir = recent.RecentArticles(2)
+    reservoir.add(Counts.of([[1, 2]]), np.array([np.nan]))
+    reservoir.free_words(np.array([1]))
+    reservoir.add(Counts.of([[3, 4]]), np.array([np.nan]))
+    assert reservoir.counts().matrix(2).toarray().tolist() == [[1, 0], [3, 4]]
+
+
+def test_one_record_stamped_in_microseconds_has_no_effect():
+    def after(odd_time):
+        model = TopicModel(4)
+        bags = model.tokenizer.bags(articles(400, range(4)))
+        model.learn(bags.take(slice(200)), times=[NOW] * 200)
+        model.learn(bags.take([200]), times=[odd_time])
+        model.learn(bags.take(slice(201, None)), times=[NOW + 30 * 86_400] * 199)
+        reservoir = model._parts.intake.recent
+        return reservoir.time, reservoir.min_horizon
+
+    assert after(NOW * 1000) == after(NOW)
+
+
+def test_the_story_that_follows_a_flash_is_learned():
+    model, story = trained(4, range(4), 300), articles(1, [2], seed=5)[0]
+    versions = [f"{word(2, 0)} {word(2, 1)} {word(2, 2)}", story, f"{story} {word(1, 0)}"]
+    learned = [model.learn(model.tokenizer.bags([text]), ["a"]).learned for text in versions]
+    assert learned == [1, 1, 0]
+
+
+def test_a_word_in_most_headlines_stays():
+    headlines = [
+        text + " brexit" * (n % 3 > 0) for n, text in enumerate(articles(6000, range(4), length=8))
+    ]
+    model = TopicModel(5).partial_fit(headlines)
+    assert any("brexit" in topic.words for topic in model.topics())
