@@ -187,6 +187,7 @@ class Daemon:
             "articles_published": value(self.metrics.articles_published),
             "articles_lacking": value(self.metrics.articles_lacking),
             "kafka_up": self._is_up("kafka"),
+            "scoring": self._scorer is not None,
             "consumer_lag": self._scorer.lag() if self._scorer else 0,
         }
 

@@ -138,8 +138,8 @@ class TopicSlots:
     def rebalance(self, lda: StreamingLDA, sample: Counts, n_articles: int) -> list[int]:
         """Split mixed topics by a sample of `n_articles`, and return the slots that were reused.
 
-        A model that has learned only a few thousand articles is still finding its topics. After that,
-        splits draw on the same budget as new subjects.
+        A model that has learned only a few thousand articles is still finding its topics. After
+        that, splits draw on the same budget as new subjects.
         """
         is_young = lda.n_samples_seen_ <= 2 * constants.CLUSTERED_ARTICLES
         most = lda.n_components if is_young else int(self.replacement.budget)
