@@ -123,6 +123,8 @@ class Search:
                 raise CancelledError
             stop, began = min(start + size, budget), time.thread_time()
             self._training.train(model, start, stop)
+            if stop == budget:
+                model.relearn()  # as `train` does
             seconds += time.thread_time() - began
             if stop in checkpoints and stop >= reported:
                 word_topic = model.word_probabilities(evaluator.keys)

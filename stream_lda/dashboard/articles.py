@@ -63,7 +63,7 @@ def without_copies(stored: Iterable[StoredArticle]) -> list[Headline]:
 
 def hidden_topics(model: TopicModel | None) -> set[int]:
     topics = model.topics() if model else []
-    return {topic.id for topic in topics if getattr(topic, "hidden", False)}
+    return {topic.id for topic in topics if topic.hidden}
 
 
 def main_topic(article: Mix | StoredArticle) -> int | None:

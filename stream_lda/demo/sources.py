@@ -8,7 +8,7 @@ from stream_lda.errors import StreamLDAError
 
 
 def synthetic_articles() -> Iterator[Article]:
-    for item in newswire():
+    for item in newswire(days=1.9):  # so that the story which breaks halfway is still breaking
         yield Article(item["id"], item["title"], item["body"], parse_time(item["published_at"]))
 
 

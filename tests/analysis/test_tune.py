@@ -65,7 +65,9 @@ def test_the_inference_setting_reaches_every_trial_and_the_settings_file(cli, to
 
 def test_articles_are_tokenized_once_and_the_budget_is_kept(cli, tokens, monkeypatch):
     calls, bags = [], Tokenizer.bags
-    monkeypatch.setattr(Tokenizer, "bags", lambda self, d: calls.append(len(d)) or bags(self, d))
+    monkeypatch.setattr(
+        Tokenizer, "bags", lambda self, d, **o: calls.append(len(d)) or bags(self, d, **o)
+    )
     cli("tune", tokens, *QUICK, "--articles", 100)
     assert sum(calls) == 300
     assert {trial["curve"][-1][0] for trial in recorded()} == {100}

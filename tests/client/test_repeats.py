@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_lda.client import TopicStore, Unavailable, delivered
-from tests.client.test_docs import examples
+from tests.client.test_docs import RECOMMENDING, examples
 from tests.servers import RedisServer, admin
 from tests.store.site import Site
 
@@ -161,13 +161,19 @@ def test_an_outage_that_outlasts_the_timeout_is_raised(real_redis):
         list(events)
 
 
-@pytest.mark.parametrize("call", ["article", "audience"])
+@pytest.mark.parametrize("call", ["article", "push_audience"])
 def test_the_manuals_push_example_survives_an_outage(needs_redis, monkeypatch, capsys, call):
     with RedisServer({"appendonly": "yes", "appendfsync": "always"}) as server:
         site = fresh_site(server)
-        site.send("old", 7, age=7200)
+        site.send("old", 7, terms="volcano strike", age=7200)
         site.store.record_read("ada", "old")
-        site.publish(*(site.record(id, 7, title=id) for id in "ab"))
+        words = "volcano ash", "strike rail"
+        site.publish(
+            *(
+                site.record(id, 7, title=id, terms=word)
+                for id, word in zip("ab", words, strict=True)
+            )
+        )
         restart, working = threading.Timer(0.5, server.start), getattr(TopicStore, call)
 
         def interrupted(*arguments, **options):
@@ -177,7 +183,7 @@ def test_the_manuals_push_example_survives_an_outage(needs_redis, monkeypatch, c
             return working(*arguments, **options)
 
         monkeypatch.setattr(TopicStore, call, interrupted)
-        (code,) = (code for code in examples("python") if "store.events" in code)
+        (code,) = (code for code in examples("python", RECOMMENDING) if "store.events" in code)
         exec(code.replace("redis://localhost", server.url), {})
         restart.join()
-    assert capsys.readouterr().out == "push to ada: a [new:a]\npush to ada: b [new:b]\n"
+    assert capsys.readouterr().out == "push to ada: a [new:a:ada]\npush to ada: b [new:b:ada]\n"

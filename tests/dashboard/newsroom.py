@@ -7,7 +7,7 @@ from stream_lda.articles import Article, parse_time
 from stream_lda.client import TopicStore
 from stream_lda.dashboard import Dashboard
 from stream_lda.demo.newswire import newswire
-from stream_lda.model import Topic, TopicModel
+from stream_lda.model import TopicModel
 from stream_lda.monitor.http import HttpServer
 from stream_lda.settings import RedisSettings
 from stream_lda.store.lease import Lease
@@ -57,9 +57,8 @@ def volcano_topic(model):
 
 def hiding(model, hidden):
     """A copy of the model, with one topic hidden."""
-    model, topics = model.copy(), model.topics
-    marked = type("Hidden", (Topic,), {"hidden": True})
-    model.topics = lambda n=10: [marked(*t) if t.id == hidden else t for t in topics(n)]
+    model = model.copy()
+    model.hide(hidden)
     return model
 
 

@@ -121,11 +121,11 @@ def test_a_young_model_reaches_the_scorers_without_waiting_for_the_timers(room):
 def test_a_cold_start_does_not_chase_a_topic_that_outruns_it(room, monkeypatch):
     learn, ids = TopicModel.learn, room.send(FIRST)
 
-    def outrun(model, bags, *arguments):
+    def outrun(model, bags, *arguments, **options):
         if not room.have_vectors(ids):
             room.send(len(bags) + 10)
             time.sleep(0.1)
-        return learn(model, bags, *arguments)
+        return learn(model, bags, *arguments, **options)
 
     monkeypatch.setattr(TopicModel, "learn", outrun)
     room.await_vectors(ids, room.start(model={"batch_size": 50}))

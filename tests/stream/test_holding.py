@@ -26,9 +26,9 @@ class Wire:
         self.model = model or trained(room)
         learn = TopicModel.learn
 
-        def noting(model, bags, ids=None, times=None):
+        def noting(model, bags, ids=None, times=None, **options):
             self.minibatches.append(list(ids))
-            return learn(model, bags, ids, times)
+            return learn(model, bags, ids, times, **options)
 
         monkeypatch.setattr(TopicModel, "learn", noting)
 

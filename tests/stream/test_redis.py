@@ -144,7 +144,7 @@ def test_settings_and_prefixes_that_contradict_the_model_are_refused(room):
     for role, changes in (
         ("both", {"model": {"n_topics": 9}}),
         ("scorer", {"text": {"language": "de"}}),
-        ("learner", {"text": {"stop_words": ["volcano"]}}),
+        ("learner", {"text": {"lemmas": "lookup"}}),
     ):
         error = room.failure(room.start(daemon={"role": role}, **changes))
         assert isinstance(error, SettingsError)
@@ -162,7 +162,7 @@ def test_settings_and_prefixes_that_contradict_the_model_are_refused(room):
 @pytest.mark.parametrize("method", ["learn", "score"])
 def test_a_loop_that_dies_takes_the_daemon_with_it(room, monkeypatch, method):
     daemon = room.running()
-    monkeypatch.setattr(TopicModel, method, lambda *_: 1 / 0)
+    monkeypatch.setattr(TopicModel, method, lambda *_, **__: 1 / 0)
     room.send(1)
     assert isinstance(room.failure(daemon), ZeroDivisionError)
     assert daemon.health()
