@@ -13,6 +13,7 @@ RUNS = [
     "estimator",
     "estimator --times 10 --topics 100",
     "quality",
+    "pace",
     "subjects",
     "ablation",
     f"pipeline {BOTH} --topics 20 100 500",

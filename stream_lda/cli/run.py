@@ -7,15 +7,13 @@ import gc
 import itertools
 import logging
 import os
-import signal
 import sys
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
 from stream_lda.cli.options import with_settings
-from stream_lda.errors import StreamLDAError
+from stream_lda.cli.process import ending_the_process, on_signal
 
 if TYPE_CHECKING:
     from stream_lda.settings import Settings
@@ -54,36 +52,21 @@ def time_option(context: click.Context, option: click.Parameter, text: str | Non
 @with_settings
 def run(settings: Settings, start_at: float | None, new_kafka_topic: bool) -> None:
     """Learn from Kafka and publish topic vectors to Redis, until stopped."""
-    _on_signal(lambda _: os._exit(0))  # importing may take long, and there is nothing to save yet
+    on_signal(lambda _: os._exit(0))  # importing may take long, and there is nothing to save yet
     _glibc("mallopt", _M_ARENA_MAX, 1)  # one heap, so that what a thread frees another can use
     gc.disable()  # importing makes a great many objects, and no garbage
     from stream_lda.stream.daemon import Daemon
     from stream_lda.stream.learner import StartOptions
 
     _favour_latency()
-    status = 1
-    try:
+    with ending_the_process():
         daemon = Daemon(settings, StartOptions(start_at, new_kafka_topic))
-        # A handler may interrupt code that holds a lock, so it only takes a note.
         signals: list[int] = []
-        _on_signal(signals.append)
+        on_signal(signals.append)
         daemon.start()
         _wait(daemon, signals)
         log.info("stopping")
         daemon.stop()
-        status = 0
-    except StreamLDAError as error:
-        log.error("%s", error)
-    except Exception:
-        log.exception("stopped by an unexpected error")
-    # A normal exit would wait for threads that a silent Kafka or Redis may still be holding.
-    logging.shutdown()
-    os._exit(status)
-
-
-def _on_signal(handle: Callable[[int], object]) -> None:
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda number, _: handle(number))
 
 
 def _wait(daemon: Daemon, signals: list[int]) -> None:

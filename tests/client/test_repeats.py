@@ -165,15 +165,12 @@ def test_an_outage_that_outlasts_the_timeout_is_raised(real_redis):
 def test_the_manuals_push_example_survives_an_outage(needs_redis, monkeypatch, capsys, call):
     with RedisServer({"appendonly": "yes", "appendfsync": "always"}) as server:
         site = fresh_site(server)
-        site.send("old", 7, terms="volcano strike", age=7200)
-        site.store.record_read("ada", "old")
-        words = "volcano ash", "strike rail"
-        site.publish(
-            *(
-                site.record(id, 7, title=id, terms=word)
-                for id, word in zip("ab", words, strict=True)
-            )
-        )
+        for subject in ("volcano", "strike"):
+            site.send(subject, 7, terms=subject, age=7200)
+            site.store.record_read("ada", subject)
+        # The second is the closer match, as the first raises the reader's bar.
+        site.publish(site.record("a", 7, title="a", terms="volcano ash"))
+        site.publish(site.record("b", 7, title="b", terms="strike"))
         restart, working = threading.Timer(0.5, server.start), getattr(TopicStore, call)
 
         def interrupted(*arguments, **options):
