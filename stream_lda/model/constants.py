@@ -41,12 +41,14 @@ reuters21578, and a topic whose subject pauses is lost."""
 TOPIC_USAGE_ARTICLES = 512
 """The articles over which each topic's use is averaged. The whole horizon: NPMI -.005."""
 
-# Relearning
+# Relearning. These figures are from single runs of the judge, as the design took shape.
 
 RELEARNED_PER_ARTICLE = 5
 """2: perplexity +1% on a slow feed. 10 gains 0.4%."""
 MOST_PASSES = 3
 """Over the reservoir at one time, which bounds the pause. A third gains under 0.5%."""
+RELEARNED_HORIZONS = 2
+"""No more forgetting horizons of articles are relearned. No limit: steadiness -.015."""
 RELEARNING_ETA_SHARE = 0.5
 """The part of eta under which articles are learned again. 1: perplexity +1.3% on 20newsgroups."""
 SCARCE_ARTICLES = 25

@@ -1,4 +1,4 @@
-"""Learning the latest articles again, which a slow feed leaves time for.
+"""Learning a young model's articles again, which a slow feed leaves time for.
 
 One pass learns each article under the topics of its day, which at first are poor. So every article
 that is learned earns the right to learn a few from the reservoir again, under today's topics.
@@ -32,37 +32,26 @@ class Relearning:
     def earn(self, n_articles: int) -> None:
         self._unspent += n_articles
 
-    @property
-    def has_every_article(self) -> bool:
-        """Whether the reservoir still holds all that was ever learned."""
-        return len(self._recent) == self._recent.n_added
-
     def is_due(self, lda: StreamingLDA) -> bool:
-        """Whether enough is earned, and the reservoir holds enough of what the topics remember.
+        """Whether enough is earned, and the reservoir still holds every article.
 
-        If it does not, relearning would make them forget the rest. That is so for a very busy feed,
-        and for a while after a snapshot without a reservoir was loaded.
+        From a part of them, the topics would forget the rest, and be less steady and no better.
         """
-        recent = self._recent
-        if (
-            lda.inference != "collapsed"
-            or self._unspent <= constants.REVIEW_SHARE * recent.n_reviewed
-        ):
-            return False
-        remembered = max(constants.SHORTEST_HORIZON, recent.min_horizon)
-        return len(recent) >= min(recent.n_added, remembered)
+        enough = self._unspent > constants.REVIEW_SHARE * self._recent.n_reviewed
+        return enough and lda.inference == "collapsed" and self._recent.has_every_article
 
     def run(self, lda: StreamingLDA, slots: TopicSlots) -> list[int]:
         """Spend what was earned. Returns the slots that went to the halves of split topics."""
-        reservoir, n_added = self._recent.counts(MAX_ARTICLES), self._recent.n_added
+        reservoir = self._recent.counts(MAX_ARTICLES)
         n = reservoir.n_articles
-        ahead = (np.arange(n_added - n, n_added) * _GOLDEN_RATIO - self._place) % 1
+        ahead = (np.arange(n) * _GOLDEN_RATIO - self._place) % 1
         order, reused = np.argsort(ahead, kind="stable"), []
-        if n_added - self._rebalanced_at >= constants.REVIEW_SHARE * n and lda.start_is_final_:
+        if n - self._rebalanced_at >= constants.REVIEW_SHARE * n and lda.start_is_final_:
             sample = _with_words(reservoir.in_order(order[: constants.CLUSTERED_ARTICLES]))
-            reused = slots.rebalance(lda, sample, n)
-            self._rebalanced_at = n_added
+            reused, self._rebalanced_at = slots.rebalance(lda, sample, n), n
         turns = min(constants.RELEARNED_PER_ARTICLE * self._unspent / n, constants.MOST_PASSES)
+        if n > constants.RELEARNED_HORIZONS * lda.memory:  # the news has moved on from the oldest
+            turns = 0
         for turn in range(int(np.ceil(turns))):
             lda.relearn(_with_words(reservoir.in_order(order[ahead[order] < turns - turn])), n)
         self._unspent, self._place = 0, (self._place + turns) % 1

@@ -127,9 +127,8 @@ class TopicModel:
         Edits, which are known by their `ids`, and near-duplicates are left out. The articles'
         `times`, in epoch seconds, keep a fast feed from forgetting its topics within hours.
 
-        Some earlier articles are then learned again, unless full minibatches have outgrown the
-        reservoir. A caller with no time to spare passes `relearn=False`, and may call `relearn`
-        later.
+        A young model then learns some earlier articles again. A caller with no time to spare passes
+        `relearn=False`, and may call `relearn` later.
         """
         seconds = np.full(len(bags), np.nan) if times is None else np.array(times, float)
         if len(seconds) != len(bags) or (ids is not None and len(ids) != len(bags)):
@@ -142,13 +141,13 @@ class TopicModel:
             update = learn_minibatch(self._parts, batch, own_ids, seconds[part])
             if update.learned:
                 self._changed(update.replaced)
-            if relearn and (len(batch) < size or self._parts.relearning.has_every_article):
+            if relearn:
                 update = update._replace(replaced=sorted({*update.replaced, *self.relearn()}))
             total = Update(*(a + b for a, b in zip(total, update, strict=True)))  # type: ignore[operator]
         return total
 
     def relearn(self) -> list[int]:
-        """Learn some of the latest articles again, if enough new ones have come since last time.
+        """While the model is young, learn some articles again if enough new ones have come.
 
         Returns the topics that were replaced.
         """

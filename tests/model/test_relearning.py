@@ -21,38 +21,32 @@ def test_subjects_that_come_one_after_another_each_get_a_topic():
     assert len({topic_of(model, subject)[0] for subject in range(8)}) == 8
 
 
-def test_a_fast_feed_is_not_learned_again(monkeypatch):
+def test_only_a_model_whose_articles_fit_the_reservoir_learns_them_again(monkeypatch):
     again = []
     monkeypatch.setattr(StreamingLDA, "relearn", lambda _, counts, n: again.append(n))
     monkeypatch.setattr(recent, "MAX_ARTICLES", 3000)
-    model = TopicModel(4, batch_size=2000)
+    model = TopicModel(4)
     bags = model.tokenizer.bags([text.split() for text in articles(2000, range(4), length=10)])
     model.learn(bags, relearn=False)
-    model.learn(bags)  # a full minibatch, beyond the reservoir
     assert not again
     model.learn(bags.take(slice(300)))
-    assert set(again) == {3000}
-    again.clear()
-    model.learn(bags, times=[NOW] * 2000, relearn=False)
-    for _ in range(6):  # the reservoir now holds far less than a day
-        model.learn(bags, times=[NOW] * 2000, relearn=False)
-    model.learn(bags.take(slice(300)), times=[NOW] * 300)
-    assert not again
+    assert again == [2300] * 3
+    model.learn(bags)
+    assert again == [2300] * 3
 
 
-@mock.patch.multiple(recent, MAX_ARTICLES=8, MAX_ENTRIES=20)
+@mock.patch.multiple(recent, MAX_ARTICLES=8, MAX_ENTRIES=20, REVIEWED_ARTICLES=3)
 @given(st.lists(st.lists(st.integers(0, 6), min_size=1, max_size=5), max_size=12))
-def test_the_reservoir_holds_the_latest_articles_that_fit(minibatches):
+def test_the_reservoir_holds_every_article_while_they_fit_and_then_the_latest(minibatches):
     reservoir, rows = recent.RecentArticles(6), []
     for lengths in minibatches:
         new = [np.arange(6) < length for length in lengths]
         reservoir.add(Counts.of(np.array(new, float)), np.full(len(new), np.nan))
-        rows = (rows + new)[-8:]
-        while np.sum(rows) > 20:
-            del rows[0]
-        assert len(reservoir) == len(rows)
-        held = reservoir.counts().matrix(6).toarray()
-        np.testing.assert_array_equal(held, np.reshape(rows, (-1, 6)))
+        rows += new
+        fit = len(rows) <= 8 and np.sum(rows) <= 20
+        assert reservoir.has_every_article == fit
+        held = reservoir.counts(8).matrix(6).toarray()
+        np.testing.assert_array_equal(held, rows if fit else rows[-3:])
 
 
 def test_a_word_that_takes_a_column_inherits_no_articles():

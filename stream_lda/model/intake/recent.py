@@ -9,7 +9,7 @@ from stream_lda.model.counts import Array, Counts
 from stream_lda.model.storage.state import Amount, Count, State, StateReader, nested
 
 REVIEWED_ARTICLES = 2048  # the latest, in which new subjects are looked for
-MAX_ARTICLES = 20_000
+MAX_ARTICLES = 20_000  # that a young model keeps, for relearning
 MAX_ENTRIES = 2_000_000  # so fewer articles are kept if they are long. Each takes six bytes
 _RATE_SECONDS = 14 * 86_400.0  # the period over which the feed's rate is measured
 _UNDATED_A_DAY = 100
@@ -17,7 +17,10 @@ _TIMED_ARTICLES = 9  # the fewest whose median is the feed's time, so that no wr
 
 
 class RecentArticles:
-    """A bounded reservoir with the weighted counts of the latest articles.
+    """The weighted counts of the latest articles.
+
+    It is a reservoir of every article for as long as they fit. After that it keeps only those that
+    are reviewed.
 
     Attributes
     ----------
@@ -44,7 +47,7 @@ class RecentArticles:
         self._n_articles += counts.n_articles
         self._n_entries += len(counts.words)
         while (
-            self._n_articles - self._parts[0].n_articles >= MAX_ARTICLES
+            self._n_articles - self._parts[0].n_articles >= self._most
             or self._n_entries - len(self._parts[0].words) > MAX_ENTRIES
         ):
             oldest = self._parts.popleft()
@@ -67,10 +70,13 @@ class RecentArticles:
             has_all = (part.sums(among) == len(words)).repeat(np.diff(part.indptr))
             part.values[among & has_all] = np.maximum(part.values[among & has_all] - 1, 0)
 
-    def __len__(self) -> int:
-        """The number of articles that `counts` can give."""
-        lengths = np.concatenate([np.diff(part.indptr) for part in self._parts])[::-1]
-        return int(np.searchsorted(lengths[:MAX_ARTICLES].cumsum(), MAX_ENTRIES, "right"))
+    @property
+    def has_every_article(self) -> bool:
+        return self._n_articles == self.n_added <= MAX_ARTICLES and self._n_entries <= MAX_ENTRIES
+
+    @property
+    def _most(self) -> int:
+        return MAX_ARTICLES if self.has_every_article else REVIEWED_ARTICLES
 
     @property
     def day(self) -> float:
@@ -96,7 +102,7 @@ class RecentArticles:
         return packed.with_values(packed.values.astype(np.float32) * valid)
 
     def _latest(self, most: int) -> Counts:
-        parts, most = list[Counts](), min(most, MAX_ARTICLES)
+        parts, most = list[Counts](), min(most, self._most)
         lacking = most
         for part in reversed(self._parts):
             parts.append(part.rows(max(part.n_articles - lacking, 0), part.n_articles))
