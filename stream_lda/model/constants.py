@@ -21,7 +21,6 @@ LENGTH_POWER = 0.2
 """Long articles lie further out, as they weigh more in the likelihood. 0: NPMI -.013 on
 20newsgroups, steadiness -.02 on allsides."""
 
-
 # The update
 
 SWEEPS = 3
@@ -48,12 +47,12 @@ RELEARNED_PER_ARTICLE = 5
 MOST_PASSES = 3
 """Over the reservoir at one time, which bounds the pause. A third gains under 0.5%."""
 RELEARNED_HORIZONS = 2
-"""No more forgetting horizons of articles are relearned. No limit: steadiness -.015."""
+"""No more forgetting horizons of articles are relearned. No limit: steadiness -.010."""
 RELEARNING_ETA_SHARE = 0.5
 """The part of eta under which articles are learned again. 1: perplexity +1.3% on 20newsgroups."""
 SCARCE_ARTICLES = 25
 """With no more for each topic, an article's own counts are left out in full, under all of eta. 0:
-perplexity +1% to +2% on 2,500 articles. Always: +2% on 20newsgroups."""
+perplexity +2% on 2,500 articles. Always: +2% on 20newsgroups."""
 SPLIT_MARGIN = 0.6
 """The part of a merge's cost that a split must gain. No splits: NPMI -.01 on a slow feed."""
 SPLIT_GAIN = 0.2

@@ -83,3 +83,11 @@ def test_a_word_in_most_headlines_stays():
     ]
     model = TopicModel(5).partial_fit(headlines)
     assert any("brexit" in topic.words for topic in model.topics())
+
+
+def test_a_reservoir_that_stop_words_have_emptied_is_no_error():
+    model = TopicModel(2)
+    model.learn(model.tokenizer.bags([word(0, 0)] * 20), relearn=False)
+    model.set_stop_word(word(0, 0))
+    assert model.relearn() == []
+    assert model.partial_fit(articles(20, [1])).transform([word(1, 0)]).shape == (1, 2)

@@ -35,6 +35,8 @@ def rebalance(
     the more it differs from them by chance, and the more a split must gain.
     """
     n, random = sample.n_articles, lda.random_state_
+    if n < 2 * _FEWEST:
+        return []
     by_chance = constants.SPLIT_GAIN * n / lda.n_components * (1 - n / n_articles)
     with ThreadpoolController().limit(limits=1):  # the same result on any number of cores
         clusters = _Clusters(lda.transform(sample), embed(sample, lda.n_components, random))
