@@ -6,7 +6,8 @@ from stream_lda.model.position import StreamPosition
 from stream_lda.model.quality import Heldout
 from stream_lda.model.reporting.describe import Topic
 from stream_lda.model.reporting.history import Convergence
-from stream_lda.model.topic_model import Scores, TopicModel
+from stream_lda.model.scoring import Scores
+from stream_lda.model.topic_model import TopicModel
 
 __all__ = [
     "Convergence",

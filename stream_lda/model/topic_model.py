@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, Self
 from uuid import uuid4
 
 import msgspec
@@ -20,51 +20,28 @@ from stream_lda.model.counts import Array
 from stream_lda.model.documents import Documents, document_batches
 from stream_lda.model.editors import Editors
 from stream_lda.model.intake.duplicates import REMEMBERED_TEXTS
-from stream_lda.model.intake.intake import MIN_COVERAGE
 from stream_lda.model.lda.collapsed import articles_for_start
 from stream_lda.model.lda.inference import normalised
 from stream_lda.model.minibatch import Update, heldout, learn_minibatch, relearn_reservoir
 from stream_lda.model.parts import ModelParts
-from stream_lda.model.phrases.keywords import Keywords
 from stream_lda.model.position import StreamPosition
 from stream_lda.model.quality import Heldout
 from stream_lda.model.reporting.describe import Topic, describe
 from stream_lda.model.reporting.history import Convergence, History
+from stream_lda.model.scoring import Scores, score
 from stream_lda.model.slots.slots import TopicSlots
 from stream_lda.model.storage import snapshot
 from stream_lda.model.storage.state import Count, State, StateReader, check_finite
-from stream_lda.model.terms import Terms, terms_of
+from stream_lda.model.stored_settings import updated_settings
 from stream_lda.settings import ModelSettings, TextSettings
-from stream_lda.settings.section import Section, validated
+from stream_lda.settings.section import validated
 from stream_lda.text import Bags, Tokenizer
 
 log = logging.getLogger(__name__)
 
 MAX_NAME = 100
 _TRANSFORM_BATCH = 4096  # articles tokenized at once
-_FIXED = {"n_topics", "max_words", "inference", "language", "lemmas"}  # for a model's life
-SectionType = TypeVar("SectionType", bound=Section)
 _ModelId = Annotated[str, msgspec.Meta(pattern="^[0-9A-Za-z_-]{1,64}$")]
-
-
-class Scores(NamedTuple):
-    vectors: Array  # (n_articles, n_topics) float32; each row sums to 1
-    words: Array  # the known words of each; 0 if the vector says nothing about it
-    coverage: Array  # the share of each one's words that the model knows
-    terms: Terms
-    keywords: list[Keywords]
-
-
-def _updated(section: str, stored: SectionType, given: SectionType) -> SectionType:
-    changes = given.model_dump(exclude_unset=True)
-    for name in _FIXED & changes.keys():
-        if getattr(given, name) != getattr(stored, name):
-            raise SettingsError(
-                f"{section}.{name} is {getattr(given, name)!r}, but the stored model has "
-                f"{getattr(stored, name)!r}. Restore the setting, or start a new model with its "
-                "own state directory, Redis prefix and consumer group."
-            )
-    return validated(type(stored), stored.model_dump() | changes)
 
 
 class TopicModel:
@@ -161,7 +138,9 @@ class TopicModel:
     def reconfigure(self, model: ModelSettings, text: TextSettings) -> None:
         """Take on the settings that the user gave; the rest stay as they were stored."""
         self._reconfigure(
-            _updated("model", self.settings, model), _updated("text", self.text, text), self.editors
+            updated_settings("model", self.settings, model),
+            updated_settings("text", self.text, text),
+            self.editors,
         )
 
     def rename(self, topic: int, name: str) -> None:
@@ -225,17 +204,7 @@ class TopicModel:
     def score(self, bags: Bags) -> Scores:
         """The vectors, terms and keywords of tokenized articles, and their known words."""
         self._require_topics()
-        bags = self._parts.boilerplate.remove(bags)
-        entries = self._parts.intake.vocabulary.look_up(bags)
-        counts = self._parts.intake.weighted(entries)
-        known = entries.sums(entries.values * (entries.words >= 0))
-        coverage = (known / np.maximum(entries.sums(), 1e-30)).astype(np.float32)
-        has_words = counts.indptr[1:] > counts.indptr[:-1]
-        readable = has_words & (coverage > MIN_COVERAGE * bags.is_text) & ~bags.foreign
-        words = np.ceil(np.minimum(known, 2**31) * readable).astype(np.int64)
-        terms = terms_of(bags, entries, self._parts.intake.statistics, self.articles_learned)
-        keywords = self._parts.phrases.keywords(bags)
-        return Scores(self._parts.lda.transform(counts), words, coverage, terms, keywords)
+        return score(self._parts, bags)
 
     def heldout(self, bags: Bags) -> Heldout:
         """How well half of each article's known words predict the other half."""
