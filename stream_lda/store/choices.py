@@ -36,8 +36,8 @@ class WaitingChoices:
 
     def clear(self, applied: Sequence["Choice"]) -> None:
         """Drop choices once they are in a committed snapshot. A newer one stays."""
-        for choice in applied:
-            self._db.run("clear_names", *_fields_and_values([choice]))
+        if applied:
+            self._db.run("clear_names", *_fields_and_values(applied))
 
 
 def _fields_and_values(choices: Iterable["Choice"]) -> Iterable[str]:
