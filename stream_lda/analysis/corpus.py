@@ -1,7 +1,8 @@
 """Articles held in memory for `evaluate` and `tune`, tokenized once and sorted by time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -72,13 +73,17 @@ class Corpus:
 
 
 def read_corpus(
-    articles: Iterable[Article], tokenizer: Tokenizer, texts: WordSequences | None = None
+    articles: Iterable[Article],
+    tokenizer: Tokenizer,
+    texts: WordSequences | None = None,
+    on_foreign: Callable[[int], object] = lambda _: None,
 ) -> Corpus:
     """Tokenize the articles and sort them by time.
 
     Empty articles, edits and near-duplicates are dropped. A model does not learn them, and a copy
-    of a training article would not really be held out. If `texts` is given, the words of every
-    article are added to it, for measuring coherence.
+    of a training article would not really be held out. Articles in another language are dropped
+    too, and if there are any, `on_foreign` is called with their number. If `texts` is given, the
+    words of every article in the tokenizer's language are added to it, for measuring coherence.
     """
     parts, ids, times, labels = [], [], [], []
     for batch in batched((article for article in articles if article.learn), 256):
@@ -88,7 +93,7 @@ def read_corpus(
         times += [article.published_at for article in batch]
         labels += [_first_label(article.fields.get(LABEL_FIELD, "")) for article in batch]
         if texts is not None:
-            for document in documents:
+            for document in compress(documents, ~parts[-1].foreign):
                 if isinstance(document, str):
                     texts.add(tokenizer.words(document))
                 else:
@@ -99,9 +104,11 @@ def read_corpus(
     # Articles with the same time, or none, are shuffled, since a file may be sorted by subject.
     ties = np.random.default_rng(0).permutation(len(corpus))
     corpus = corpus.take(np.lexsort((ties, np.nan_to_num(corpus.times, nan=-np.inf))))
-    has_words = np.diff(corpus.bags.indptr) > 0
-    duplicates = DuplicateFilter().check(corpus.bags, corpus.ids.tolist(), remember=has_words)
-    return corpus.take(has_words & ~duplicates)
+    if n_foreign := int(corpus.bags.foreign.sum()):
+        on_foreign(n_foreign)
+    readable = (np.diff(corpus.bags.indptr) > 0) & ~corpus.bags.foreign
+    duplicates = DuplicateFilter().check(corpus.bags, corpus.ids.tolist(), remember=readable)
+    return corpus.take(readable & ~duplicates)
 
 
 def _first_label(field: str) -> str:

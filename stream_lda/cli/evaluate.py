@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_lda.cli.files import files_argument, reading, say
+from stream_lda.cli.files import files_argument, other_language, reading, say
 from stream_lda.cli.models import local_model
 from stream_lda.cli.options import with_settings
 from stream_lda.cli.tables import print_table
@@ -70,7 +70,9 @@ def evaluate(
         return
     with reading(files, with_labels(settings, labels)) as articles:
         texts = WordSequences()
-        corpus = read_corpus(articles, model.tokenizer, texts)
+        corpus = read_corpus(
+            articles.published(), model.tokenizer, texts, lambda n: say(other_language(n, model))
+        )
         if labels and not corpus.labels.any():
             raise StreamLDAError(f"no article has a label at {labels!r}")
         evaluator = ModelEvaluator(corpus, texts, say if baselines else lambda _: None)

@@ -71,6 +71,10 @@ class Files:
         self.held += held
         return held
 
+    def published(self) -> Iterator["Article"]:
+        """Yield the articles that are not held."""
+        return (article for article in self if not self.is_held(article))
+
     def reject(self, reason: str, message: str) -> None:
         """Count a record that could not be used, and print the first `MAX_SHOWN` messages."""
         self.rejects[reason] += 1
@@ -100,7 +104,7 @@ class Files:
             say(f"{reject}. feed.date_format can state a form, such as %d/%m/%Y.")
 
 
-def other_language(count: int, model: "TopicModel") -> str:
+def other_language(count: int, model: "TopicModel | Settings") -> str:
     """What to say of articles that the model cannot read for their language."""
     return (
         f"{count:,} articles are in another language than the model's, {model.text.language!r}. "

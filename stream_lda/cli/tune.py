@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from stream_lda.cli.files import files_argument, reading, say
+from stream_lda.cli.files import files_argument, other_language, reading, say
 from stream_lda.cli.options import with_settings
 from stream_lda.cli.tables import print_table
 from stream_lda.errors import StreamLDAError
@@ -75,7 +75,11 @@ def tune(
     if listing.exists() and not journal.exists() and not restart:
         raise StreamLDAError(f"{listing} cannot be resumed without {journal}. {RESTART_ADVICE}")
     with reading(files, settings) as source:
-        training, heldout = read_corpus(source, get_tokenizer(settings.text)).split(articles)
+        training, heldout = read_corpus(
+            source.published(),
+            get_tokenizer(settings.text),
+            on_foreign=lambda count: say(other_language(count, settings)),
+        ).split(articles)
         if restart:
             listing.unlink(missing_ok=True)
             journal.unlink(missing_ok=True)

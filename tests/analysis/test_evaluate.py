@@ -61,6 +61,31 @@ def test_copies_of_learned_articles_are_not_held_out(evaluate, tmp_path):
     assert mixed["perplexity"] == clean["perplexity"]
 
 
+GERMAN = "Die Regierung hat am Montag erklärt, dass sie sich nicht mit dem Plan für die Brücke und "
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"title": "", "body": GERMAN * 3}, "50 articles are in another language"),
+        ({"body": "A secret merger", "embargoed": "2999-01-01T00:00:00Z"}, "50 under embargo"),
+    ],
+)
+def test_evaluate_and_tune_leave_out_what_train_does(cli, tmp_path, change, said):
+    articles = newswire(n=200)
+    extra = [article | {"id": f"extra-{article['id']}"} | change for article in articles[::4]]
+    results = []
+    for name, records in (("clean", articles), ("mixed", articles + extra)):
+        path = write(tmp_path / f"{name}.jsonl", records)
+        evaluated = cli("evaluate", path, "--n-topics", 5, "--json")
+        tuned = cli("tune", path, "--trials", 1, "--max-topics", 5, "-o", tmp_path / f"{name}.toml")
+        measures = json.loads(evaluated.stdout) | {"seconds": 0}
+        results.append((measures, (tmp_path / f"{name}.toml").read_text()))
+    assert results[0] == results[1]
+    assert said in evaluated.stderr
+    assert said in tuned.stderr
+
+
 def test_a_stored_model_is_judged_on_what_it_has_not_learned(cli, evaluate, tokens, tmp_path):
     cli("train", tokens, "--n-topics", 5)
     later = write(tmp_path / "later.jsonl", planted(100, 5, n_words=300, first_id=400))
