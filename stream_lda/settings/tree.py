@@ -1,6 +1,7 @@
 """The root of the settings, and how it is read."""
 
 import codecs
+import difflib
 import os
 import re
 import tomllib
@@ -21,7 +22,7 @@ from stream_lda.settings.section import validated
 from stream_lda.settings.serve import ServeSettings
 from stream_lda.settings.text import TextSettings
 
-_TOML_SLIPS = [
+_TOML_MISTAKES = [
     ("\0", "Save the file as UTF-8."),
     ("[“”„‘’«»]", "Replace the curly quotes on that line with straight ones."),
     ("[\xa0\u200b\u202f\u3000]", "That line has a no-break or other special space: retype it."),
@@ -49,6 +50,7 @@ class Settings(BaseSettings):
 
 def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settings:
     """Merge `flags` (by section), `STREAM_LDA_<SECTION>__<NAME>` and the file, in that order."""
+    _refuse_misspelt_variables()
     stored = _read_toml(config) if config else {}
 
     class Layered(Settings):
@@ -64,6 +66,23 @@ def load_settings(config: Path | None = None, **flags: dict[str, Any]) -> Settin
         raise SettingsError(
             f"invalid settings: {_not_json(section[1] if section else '')}"
         ) from None
+
+
+def _refuse_misspelt_variables() -> None:
+    """Refuse an unknown section, or one underscore in place of two. pydantic ignores both.
+
+    Other names may share the prefix: Kubernetes sets `STREAM_LDA_PORT` for a service of that name.
+    """
+    known = ["STREAM_LDA_" + name.replace(".", "__").upper() for name in setting_names(Settings)]
+    for variable in map(str.upper, os.environ):
+        section, delimiter, _ = variable.removeprefix("STREAM_LDA_").partition("__")
+        if not variable.startswith("STREAM_LDA_") or section.lower() in Settings.model_fields:
+            continue
+        if delimiter or any(variable == name.replace("__", "_") for name in known):
+            (meant,) = difflib.get_close_matches(variable, known, 1, cutoff=0)
+            raise SettingsError(
+                f"invalid settings: {variable}: there is no such setting (did you mean {meant}?)"
+            )
 
 
 def _not_json(section: str) -> str:
@@ -98,8 +117,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _toml_advice(text: str, error: str) -> str:
-    """Name the usual slip on the line with the error, without showing what may be a secret."""
+    """Name a common mistake on the line with the error, without showing what may be a secret."""
     number = re.search(r"at line (\d+)", error)
     lines = re.split("\r\n?|\n", text)
     line = lines[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
-    return next((advice for slip, advice in _TOML_SLIPS if re.search(slip, line)), "")
+    return next((advice for sign, advice in _TOML_MISTAKES if re.search(sign, line)), "")

@@ -61,6 +61,29 @@ def test_the_message_says_what_to_write(flags, expected):
     assert expected in message(**flags)
 
 
+@pytest.mark.parametrize(
+    ("variable", "meant"),
+    [
+        ("STREAM_LDA_REDIS_URL", "STREAM_LDA_REDIS__URL"),
+        ("stream_lda_model_n_topics", "STREAM_LDA_MODEL__N_TOPICS"),
+        ("STREAM_LDA_MODLE__N_TOPICS", "STREAM_LDA_MODEL__N_TOPICS"),
+        ("STREAM_LDA_KAFKA_OAUTH__CLIENT_SECRET", "STREAM_LDA_KAFKA__OAUTH__CLIENT_SECRET"),
+        ("STREAM_LDA_REDIS__PASWORD", "redis.password"),
+    ],
+)
+def test_a_misspelt_variable_is_an_error(monkeypatch, variable, meant):
+    monkeypatch.setenv(variable, "hunter2")
+    assert f"did you mean {meant}?" in message()
+    assert "hunter2" not in message()
+
+
+def test_the_variables_that_kubernetes_sets_for_a_service_are_no_settings(monkeypatch):
+    expected = load_settings().model_dump()
+    for name in ("PORT", "SERVICE_HOST", "REDIS_PORT", "SERVE_PORT_8080_TCP_ADDR"):
+        monkeypatch.setenv(f"STREAM_LDA_{name}", "1")
+    assert load_settings().model_dump() == expected
+
+
 def test_a_list_in_the_environment_must_be_json(monkeypatch):
     monkeypatch.setenv("STREAM_LDA_TEXT__LANGUAGE", "de")
     monkeypatch.setenv("STREAM_LDA_TEXT__STOP_WORDS", "dpa,Foto")
