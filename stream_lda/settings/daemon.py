@@ -10,16 +10,18 @@ from stream_lda.settings.section import Section
 
 class DaemonSettings(Section):
     role: Literal["both", "learner", "scorer"] = "both"
-    """Which of the two loops this process runs."""
+    """Whether this process runs the learner, which updates the model, a scorer, which writes
+    vectors to Redis, or both."""
     state_dir: Path = Path("state")
     """Where the learner keeps its snapshots."""
     http: str = "127.0.0.1:9464"
     """HOST:PORT for the metrics, the probes and the dashboard. Port 0 takes any free one."""
     snapshot_seconds: PositiveFloat = 30.0
-    """How often a model that has changed is saved and handed to the scorers. A shorter
-    `model.max_wait_seconds` shortens it, and a young model is saved sooner."""
+    """How often a changed model is saved and published to the scorers. It happens sooner if
+    `model.max_wait_seconds` is shorter, or while a new model is growing fast."""
     max_rejected_share: float = Field(0.95, gt=0.0, le=1.0)
-    """Stop when more than this share of recent records is rejected. 1 never stops."""
+    """The daemon stops if more than this share of recent records is rejected. With 1 it never
+    does."""
 
     @field_validator("http")
     @classmethod

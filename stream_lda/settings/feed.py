@@ -49,39 +49,44 @@ class FeedSettings(Section):
     format: Literal["json", "text", "page"] = "json"
     """What a Kafka record's value is: a JSON object, plain text, or a whole web page."""
     decoder: str | None = Field(None, pattern=r"^\w+(\.\w+)*:\w+(\.\w+)*$")
-    """A `module:function` that turns a record's bytes into a dict, in place of `format`."""
+    """A `module:function` that turns a record's bytes into a dict. It overrides `format`."""
     mapping: Literal["auto", "standard", "ninjs", "guardian", "newsapi", "wordpress"] = "auto"
-    """The ready mapping to start from. `auto` goes by a record's fields and the usual names."""
+    """The ready mapping to start from. `auto` picks one by a record's fields, or else looks for the
+    usual field names."""
     id: Paths = ()
-    """The path to the id, or several to try in order. Empty keeps the usual names."""
+    """The path to the id, or a list of paths to try in order. If empty, the usual names are
+    tried."""
     title: Paths = ()
-    """The path to the title, likewise."""
+    """The path or paths to the title."""
     body: Paths = ()
-    """The path to the text, likewise."""
+    """The path or paths to the text."""
     published_at: Paths = ()
-    """The path to the time, likewise."""
+    """The path or paths to the publication time."""
     tokens: Paths = ()
-    """The path to a list of tokens, or a map of tokens to counts, likewise."""
+    """The path or paths to a list of tokens, or to a map from tokens to counts."""
     embargoed_until: Paths = ()
     """The path to the end of an embargo, if it is not `embargoed` or `embargoed_until`."""
     fields: dict[str, Paths] = Field({}, max_length=MAX_FIELDS)
-    """Fields to pass through to Redis: each name with its path."""
+    """Extra fields to store in Redis with each article, as a table of names and paths."""
     retract_when: dict[Path, Values] = Field({})
-    """Paths, each with the values that mark a retraction."""
+    """A table of paths and values. A record that matches any of them retracts its article."""
     skip_learning_when: dict[Path, Values] = Field({})
-    """Paths, each with the values that keep an article out of learning. It is still scored."""
+    """A table of paths and values. An article that matches any of them is scored but not
+    learned."""
     skip_announcing_when: dict[Path, Values] = Field({})
-    """Paths, each with the values that keep an article from being pushed. It is still scored."""
+    """A table of paths and values. An article that matches any of them is scored but not pushed."""
     html: Literal["strip", "extract", "keep"] = "strip"
-    """Turn HTML into text, take the main text of a body that is a whole page, or leave it be."""
+    """`strip` turns HTML into text, `extract` also reduces a whole web page to its main text, and
+    `keep` changes nothing."""
     date_format: str | None = None
-    """A `strptime` format to try first, for dates that could be read two ways: `%d/%m/%Y`."""
+    """A `strptime` format to try first, such as `%d/%m/%Y`, for dates that would be ambiguous."""
     timezone: str | None = None
-    """The zone of dates that name none, such as `America/New_York`."""
+    """The time zone of dates that do not state one, such as `America/New_York`."""
     encoding: str | None = None
-    """The encoding of files, such as `cp1252`. Unset, it is UTF-8. A byte-order mark wins."""
+    """The encoding of files, such as `cp1252`. If unset, it is UTF-8. A byte-order mark overrides
+    it."""
     max_record_bytes: int = Field(4 * 2**20, ge=64, le=2**28)
-    """A larger record is rejected unread."""
+    """A larger record is rejected without being parsed."""
 
     @field_validator("fields")
     @classmethod

@@ -33,7 +33,7 @@ class OAuthSettings(Section):
 
     @field_validator("token_url")
     @classmethod
-    def _keeps_the_secret(cls, url: str) -> str:
+    def _is_safe_for_a_secret(cls, url: str) -> str:
         parts = urlsplit(url)
         is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
         if not (parts.hostname and (parts.scheme == "https" or is_local)) or "@" in parts.netloc:
@@ -55,11 +55,11 @@ class KafkaSettings(Section):
     group: str = Field("stream-lda", min_length=1)
     """The scorers' consumer group. Each Redis prefix needs its own."""
     reads_topic: TopicName | None = None
-    """The topic from which `serve` learns what readers did, in the group `<group>-reads`."""
+    """The topic of readers' actions, which `serve` consumes in the group `<group>-reads`."""
     dead_letter_topic: TopicName | None = None
     """An existing topic that receives rejected records, with headers that say why."""
     client: dict[str, Any] = Field(default_factory=dict)
-    """Anything else, passed to kafka-python: `security_protocol`, `ssl_cafile` and so on.
+    """Further options for kafka-python, such as `security_protocol` and `ssl_cafile`.
     `sasl_plain_password_file` and `ssl_password_file` read those passwords from files."""
     oauth: OAuthSettings | None = None
     """For OAUTHBEARER, a table of `token_url`, `client_id`, and `client_secret` or

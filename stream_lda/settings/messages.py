@@ -103,7 +103,7 @@ def _name(kind: type[BaseModel], location: tuple[int | str, ...]) -> str:
 
 
 def _sentence(kind: type[BaseModel], name: str, problems: list[Mapping[str, Any]]) -> str:
-    """A value that may have several forms has a problem for each."""
+    """Say what is wrong with one setting. If it may have several types, each has a problem."""
     for problem in problems:
         if problem["type"] == "value_error":
             return str(problem["ctx"]["error"])

@@ -16,31 +16,32 @@ class ModelSettings(Section):
     n_topics: int = Field(100, ge=2, le=2000)
     """The number of topics, and the length of every vector."""
     inference: Literal["collapsed", "variational"] = "collapsed"
-    """The update. `variational` is scikit-learn's own, which is slower, learns worse topics, and
-    takes no seeds."""
+    """The learning algorithm. `collapsed` is stochastic CVB0. `variational` is scikit-learn's
+    online variational Bayes, which is slower, learns worse topics, and does not support seeds."""
     max_words: int = Field(100_000, ge=100, le=2_000_000)
-    """The size of the vocabulary. When it is full, new words replace the stalest."""
+    """The size of the vocabulary. When it is full, new words evict the least used ones."""
     batch_size: int = Field(2048, ge=1, le=100_000)
-    """Articles in a minibatch."""
+    """The number of articles in a full minibatch."""
     max_wait_seconds: PositiveFloat = 600.0
-    """How long an article may wait for its minibatch to fill. It is scored at once regardless."""
+    """How long the learner waits for a minibatch to fill. Scoring does not wait."""
     total_samples: float = Field(1e6, ge=1)
     """The corpus size that `partial_fit` assumes. The variational update scales each minibatch up
-    to it. The collapsed one only weighs a numeric `topic_word_prior` against it."""
+    to it. In the collapsed update it only sets the relative weight of a numeric
+    `topic_word_prior`."""
     doc_topic_prior: Prior = "auto"
     """Alpha: higher spreads an article over more topics."""
     topic_word_prior: Prior = "auto"
     """Eta: higher spreads a topic over more words."""
     learning_decay: float = Field(0.8, gt=0.5, le=1.0)
-    """How fast the step shrinks towards its floor."""
+    """Kappa: how fast the step size decays while the model is new."""
     learning_offset: float = Field(5.0, ge=1.0)
-    """Higher makes the first steps smaller."""
+    """Tau: higher makes the first steps smaller."""
     seeds: dict[Name, Seeds] = Field({})
-    """Topics that editors ask for: each name with its words."""
+    """Seeded topics, as a table of topic names and lists of seed words."""
     seed_confidence: float = Field(0.5, ge=0.0, le=1.0)
-    """How firmly a seeded topic is held to its words."""
+    """From 0 to 1. A seeded topic keeps 0.3 times this much probability on its seed words."""
     random_state: int = Field(0, ge=0, lt=2**32)
-    """The seed of the model's random choices."""
+    """The seed of the model's random number generator."""
 
     @model_validator(mode="after")
     def _fits(self) -> Self:

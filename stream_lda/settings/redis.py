@@ -14,7 +14,7 @@ class RedisSettings(Section):
     """`redis://`, `rediss://` for TLS, `unix://`, or `redis+sentinel://host,host/service`.
     For a cluster, give any of its nodes."""
     prefix: str = "lda"
-    """The start of every key. A prefix takes the vectors of one model."""
+    """The prefix of every key. One prefix can hold the vectors of only one model."""
     username: str | None = None
     """The ACL user, if it is not in the URL."""
     password: SecretStr | None = None
@@ -36,17 +36,18 @@ class RedisSettings(Section):
     keep_days: float = Field(35.0, gt=0, le=36_500)
     """How long an article is kept after its last write."""
     max_articles: PositiveInt = 1_000_000
-    """The most articles kept. Those written longest ago go first."""
+    """The most articles that are kept. The least recently written are deleted first."""
     max_events: PositiveInt = 100_000
-    """The length of the event stream."""
+    """The most events that are kept in the event stream."""
     max_topic_articles: PositiveInt = 1000
-    """The length of each topic's list of articles."""
+    """The most articles that are kept in each topic's list."""
     new_within_seconds: PositiveFloat = 3600.0
-    """An article published longer ago than this gets its vector, and no `new` event."""
+    """An article that was published longer ago than this gets a vector but no `new` event."""
     duplicate_within_seconds: PositiveFloat = 172_800.0
-    """Duplicates are looked for among the articles published this recently."""
+    """Near-duplicates are looked for among the articles published within this time."""
     max_fingerprints: PositiveInt = 100_000
-    """The most recent articles among which duplicates are looked for; at least half are kept."""
+    """The most fingerprints of recent articles that are kept for finding near-duplicates. At least
+    half as many are kept when old ones are dropped."""
 
     def connection_options(self) -> dict[str, Any]:
         """The credentials and certificates as redis-py's options, None where not set."""

@@ -12,9 +12,9 @@ class TextSettings(Section):
     language: str = "en"
     """A spaCy language code, such as `en`, `de` or `ja`."""
     stop_words: tuple[Annotated[str, Field(max_length=200)], ...] = Field((), max_length=100_000)
-    """Words and phrases to drop, in any case, besides the language's function words."""
+    """Words and phrases to drop in addition to the language's stop words. Case is ignored."""
     keep_words: tuple[Annotated[str, Field(max_length=40)], ...] = Field((), max_length=10_000)
-    """Words to keep, in any case, that would be dropped: stop words, letters or numbers."""
+    """Stop words, single letters or numbers to keep as words. Case is ignored."""
     lemmas: str = Field("none", min_length=1, max_length=1000)
     """`none`, `lookup` for spaCy's lookup tables, or the name or folder of a trained pipeline."""
 
