@@ -1,4 +1,4 @@
-"""Replays a user's own reads: how often was the next one among the top recommendations?"""
+"""Evaluates the recommender on a log of reads, by the recall of each reader's next read."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -47,7 +47,7 @@ def replay(
     model: TopicModel,
     settings: ServeSettings,
 ) -> Replay:
-    """A model that has learned nothing first learns from the articles' text."""
+    """Measure recall on the last fifth of the reads. An untrained model is trained first."""
     stored_model, stored, bags = _score(articles, model)
     reads, notes = _reads_of(records, stored)
     published = np.array([article.published_at for article in stored])
@@ -94,7 +94,7 @@ def replay(
 def _score(
     articles: Iterable[Article], model: TopicModel
 ) -> tuple[StoredModel, list[StoredArticle], Bags]:
-    """What Redis would hold, apart from stories and near-duplicates."""
+    """Score the articles as Redis would store them, but without stories or near-duplicates."""
     parts, facts = [], []
     for batch in batched(articles, 256):
         parts.append(model.tokenizer.bags([article.document for article in batch]))

@@ -37,7 +37,7 @@ from stream_lda.settings import FeedSettings
 
 _EARLY_SURVEY = 2000  # articles, so that a long job with a wrong mapping can be stopped
 
-# What was wrong with a record; or its article, with its JSON if the feed's mapping read it.
+# The outcome for one record: an error, or its article and, if the feed's mapping read it, its JSON.
 _Result = tuple[Article, bytes | None] | BadArticle
 
 
@@ -71,15 +71,15 @@ class Reader:
     on_reject: Callable[[FileReject], None] = _raise  # if it returns, reading goes on
     on_bad_date: Callable[[FileReject], None] = _ignore  # the article is kept, without a time
     on_progress: Callable[[int], None] = _ignore  # bytes read from disk since the last call
-    on_wait: Callable[[], None] = _ignore  # a pipe has run dry: a good time to flush
+    on_wait: Callable[[], None] = _ignore  # a pipe has no more input for now, so flush
     on_note: Callable[[str], None] = _ignore  # how a file was read, where that is not obvious
-    on_surveyed: Callable[[], None] = _ignore  # the mapping can be told of: early, and at the end
+    on_surveyed: Callable[[], None] = _ignore  # time to report `survey`: early, and at the end
     on_end: Callable[[], None] = _ignore  # everything has been read
 
     def __post_init__(self) -> None:
         self._mapped = Decoder(self.settings.model_copy(update={"format": "json"}))
         # RSS, pages and the like become standard records. The settings' paths may be meant for
-        # another feed, so there they only come before the standard names.
+        # another feed, so for these records the standard names remain as a fallback.
         paths = {part: (*own, part) for part in PARTS if (own := getattr(self.settings, part))}
         settings = self._mapped.settings.model_copy(update=paths | {"mapping": "auto"})
         self.survey = self._mapped.survey  # of all that has been read
@@ -94,7 +94,7 @@ class Reader:
         return (article for article, _ in self._read(paths))
 
     def records(self, paths: Iterable[str | Path]) -> Iterator[tuple[Article, bytes | None]]:
-        """Each article with a Kafka value that, under its id and these settings, decodes to it."""
+        """Yield each article, and a Kafka value from which a daemon would decode it again."""
         daemon_reads_json = self.settings.format == "json" and not self.settings.decoder
         self._is_sending = True
         for article, original in self._read(paths):
@@ -259,7 +259,7 @@ class Reader:
 
 
 def _made_up_id(number: int, article: Article) -> str:
-    """An id from the article's position and content, so that it is no edit of another file's."""
+    """Make an id from position and content, so that ids from different files do not collide."""
     content = msgspec.json.encode([article.title, article.body, article.tokens])
     return f"{number}-{xxhash.xxh3_64_hexdigest(content)}"
 

@@ -105,7 +105,7 @@ def _guessed(rows: Rows, mapping: FeedMapping) -> Header | None:
     layout = mapping.layout(names)
     if not (layout.body or layout.tokens):
         return None
-    # A short first cell above the texts is a header after all, whose name is not a usual one.
+    # If the body column starts with a short cell, the table has a header with unknown names.
     if "body" in guesses and not _is_long(columns[guesses["body"]][0]):
         return None
     taken = "".join(f", column {number} is read as {part!r}" for number, part in parts.items())

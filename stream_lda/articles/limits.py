@@ -1,4 +1,4 @@
-"""What a record may be, and the labels of the ways it can be refused."""
+"""The limits on a record, and the reasons for which one can be rejected."""
 
 MAX_DEPTH = 64  # objects and lists within one another
 MAX_HTML_DEPTH = 1024  # elements within one another
@@ -9,7 +9,7 @@ MAX_ALL_FIELDS_BYTES = 64 * 2**10
 MAX_TOKEN_COUNT = 1e9
 MAX_DISTINCT_TOKENS = 25_000
 # Prose repeats its words. A text that does not is junk, and each new word is costly to tokenize.
-MAX_DISTINCT_WORDS, WORDS_CHECKED = 10_000, 12_000  # so many among a text's first so many
+MAX_DISTINCT_WORDS, WORDS_CHECKED = 10_000, 12_000  # at most 10,000 among the first 12,000
 MAX_WHOLE_FILE_BYTES = 256 * 2**20  # RSS, a workbook or a data frame's JSON, which are read whole
 MAX_UNPACKED_WORKBOOK_BYTES = 2**30
 

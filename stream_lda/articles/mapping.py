@@ -197,7 +197,7 @@ def first_value(getters: Getters, record: Record, unbox: bool = True) -> Any:
 
 
 def body_path(layout: Layout, record: Record) -> str | None:
-    """Where the body is. Under a usual name, a number, a slug or an object gives way to prose."""
+    """The path of the body. Among the usual names, a field that holds prose is preferred."""
     filled = None
     for path, get in layout.body.items():
         value = unboxed(get(record))
@@ -220,7 +220,7 @@ def body_path(layout: Layout, record: Record) -> str | None:
 
 
 def date_path(layout: Layout, record: Record) -> str | None:
-    """Where the date is. In `"published": true` there is none."""
+    """The path of the date. A flag such as `"published": true` is not taken for one."""
     for path, get in layout.time.items():
         value = unboxed(get(record))
         if not (value is ABSENT or _blank(value) or comparable(value) in _FLAGS):

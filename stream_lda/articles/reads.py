@@ -1,4 +1,4 @@
-"""What readers did, as a record on `kafka.reads_topic` or in a file says it."""
+"""Parses readers' actions from records on `kafka.reads_topic`, or from files."""
 
 import csv
 import json

@@ -32,11 +32,11 @@ _LABELS = {"id": "id", "title": "title", "body": "text", "tokens": "tokens", "pu
 
 class Problem(NamedTuple):
     text: str
-    misreads: bool  # False if a sound feed can have it, as one with no dates does
+    misreads: bool  # False if a correct mapping can cause it, as on a feed without dates
 
 
 class MappingSurvey:
-    """Watches the articles that decoders make, in bounded time and memory."""
+    """Samples decoded articles to check the mapping, in bounded time and memory."""
 
     def __init__(self, settings: FeedSettings) -> None:
         self.articles = self.dated = self._identified = self._inspected = 0
@@ -119,7 +119,7 @@ class MappingSurvey:
         return f"Fields: {', '.join(said)}."
 
     def news(self) -> list[str]:
-        """The summary and the problems, less those that an earlier call gave."""
+        """The summary and the problems, without the lines that an earlier call returned."""
         lines = filter(None, [self.summary(), *(problem.text for problem in self.problems())])
         by_gist = {line.partition(". ")[0]: line for line in lines}
         untold = [line for gist, line in by_gist.items() if gist not in self._told]

@@ -58,7 +58,7 @@ def _unpublished(entry: Any, has_posts: bool) -> str | None:
 
 
 def _each(entry: Any, name: str, field: str) -> list[Any]:
-    """A field of each item in a list, which an unknown element of that name may have displaced."""
+    """A field of each item in a list. An unknown XML element may have replaced the list."""
     items = entry.get(name) or ()
     return [item[field] for item in items if isinstance(item, dict) and item.get(field)]
 

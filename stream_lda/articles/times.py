@@ -41,7 +41,7 @@ _ZONE_HOURS = {
 
 
 class Timestamp(msgspec.Struct, frozen=True, gc=False):
-    """A time that was read from text, with what the text left unsaid."""
+    """A time parsed from text, and whether the text stated a zone and a time of day."""
 
     seconds: float  # since the epoch; a missing zone counts as UTC, a missing time as midnight
     has_zone: bool = True
@@ -72,7 +72,7 @@ def parse_timestamp(
     if zone is None or stamp.has_zone:
         return stamp
     local = datetime.fromtimestamp(min(stamp.seconds, LATEST_TIME), UTC).replace(tzinfo=zone)
-    # When the clocks go back, an hour comes twice. The second cannot end an embargo early.
+    # When the clocks go back, an hour occurs twice. Take the later, so that no embargo ends early.
     seconds = max(local.timestamp(), local.replace(fold=1).timestamp())
     return Timestamp(seconds, True, stamp.has_time_of_day)
 

@@ -81,12 +81,12 @@ def _text(found: Any) -> str:
 
 
 def _settled(stamp: Timestamp, record_time: float | None) -> float:
-    """The moment meant. Where the text leaves out the zone or the time, the record's time tells."""
+    """Epoch seconds. If the zone or the time of day is missing, the record's timestamp decides."""
     seconds = stamp.seconds
     if record_time is not None and not (stamp.has_zone and stamp.has_time_of_day):
         sent_at = min(record_time, time.time() + CLOCK_ERROR_SECONDS)
         if sent_at < stamp.earliest - CLOCK_ERROR_SECONDS:
-            # It is ahead in every zone, and must not go out early in any.
+            # The date is in the future in every zone, so hold it until it has come in all.
             seconds = Timestamp(seconds, stamp.has_zone).latest
         elif sent_at <= stamp.latest + CLOCK_ERROR_SECONDS:
             seconds = min(record_time, time.time())
