@@ -71,6 +71,7 @@ def synthetic_batch(random, first, n):
         np.full(n, 0.95),
         Terms(words * np.uint32(2654435761), weights),
         [[]] * n,
+        np.ones(n, bool),
     )
     prints = (
         random.integers(0, 256, (n, 128), np.uint8),

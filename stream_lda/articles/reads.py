@@ -29,6 +29,7 @@ class ReadRecord(msgspec.Struct, gc=False, omit_defaults=True):
     story: _Id | None = None
     topic: Annotated[int, msgspec.Meta(ge=0)] | None = None
     model_id: str | None = None
+    model_version: int | None = None
     undo: bool = False
 
 
@@ -55,6 +56,8 @@ def parse_read(value: bytes | None) -> ReadRecord:
     subjects = record.article, record.story, record.topic
     if record.type in ("follow", "mute") and subjects.count(None) != 2:
         raise ValueError(f"a {record.type} needs one of `article`, `story` and `topic`")
+    if record.topic is not None and None in (record.model_id, record.model_version):
+        raise ValueError("a `topic` needs the `model_id` and `model_version` that it was shown in")
     return record
 
 

@@ -70,9 +70,11 @@ def infer(
 def _columns(model: "TopicModel", finder: "StoryFinder", batch: TokenizedBatch) -> Columns:
     """Score the batch."""
     from stream_lda.store.layout import top_topics
+    from stream_lda.stories.finder import event_terms
 
     scores = model.score(batch.bags)
     vectors, words, coverage = scores.vectors, scores.words, scores.coverage
+    terms = event_terms(scores.terms, scores.is_text, batch.titles, batch.times)
     return {
         "id": batch.ids,
         "title": batch.titles,
@@ -81,7 +83,7 @@ def _columns(model: "TopicModel", finder: "StoryFinder", batch: TokenizedBatch) 
         "top": top_topics(vectors),
         "words": words.tolist(),
         "coverage": coverage.astype(float).round(4).tolist(),
-        "story": finder.assign(batch.ids, scores.terms, batch.times, words > 0).stories,
+        "story": finder.assign(batch.ids, terms, batch.times, words > 0).stories,
         "keywords": scores.keywords,
         "model_id": [model.model_id] * len(words),
         "model_version": [model.version] * len(words),

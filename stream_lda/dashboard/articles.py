@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -81,17 +80,15 @@ def tell(
 
     `times` are those of all its articles, in order. Returns None if its main topic is hidden.
     """
-    topics = Counter(topic for _, topic in members).most_common(1)
-    if not topics or topics[0][0] in hidden:
+    if not (shown := summary.visible(members, hidden)):
         return None
-    shown = [member for member, topic in members if topic not in hidden]
     label, keywords, headlines = summary.summarise(shown)
     return {
         "id": story_id,
         "label": _shortened(label),
         "phrases": [phrase for phrase, _ in keywords],
         "headlines": [one._asdict() | {"title": _shortened(one.title)} for one in headlines],
-        "topic": topics[0][0],
+        "topic": summary.usual_topic(members),
         "size": len(times),
         "times": spread(times, MAX_STORY_TIMES),
         "rising_at": rising_at,

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from stream_lda.client.records import StoredArticle, parse_article, read_hashes
+from stream_lda.client.stories import story_member
 from stream_lda.dashboard.articles import headline, hidden_topics, main_topic, spread, tell
 from stream_lda.dashboard.search import Query
-from stream_lda.stories.summary import SAMPLED_ARTICLES, Headline, Member
+from stream_lda.stories.summary import SAMPLED_ARTICLES
 
 if TYPE_CHECKING:
     from stream_lda.client import TopicStore
@@ -36,14 +37,13 @@ class Period:
         self._store, self._db, self._model = store, store.db, model
         self._start, self._end = start, end
         self._stored_model, self._hidden = store.model(), hidden_topics(model)
-        self._rising = f"{self._db.keys.prefix}:stories:rising"
 
     def news(self) -> dict[str, Any]:
         """Return a sample of the articles, the biggest stories, and the latest to rise."""
         ids = self._ids(self._db.keys.recent)
         sample = spread(ids, SAMPLE)
         articles = self._shown(sample)
-        stories = [*_commonest(articles), *self._ids(self._rising)[-N_RISING:]]
+        stories = [*_commonest(articles), *self._ids(self._db.keys.rising_stories)[-N_RISING:]]
         if self._end == math.inf:  # a sample of a long period says little about its last day
             stories += [story.id for story in self._store.stories(N_BIGGEST)]
         return self._reply(articles, stories) | {"step": len(ids) / len(sample) if ids else 1}
@@ -59,16 +59,12 @@ class Period:
 
     def story(self, story_id: str) -> dict[str, Any] | None:
         """Tell a story from its articles in the period."""
-        key = f"{self._db.keys.prefix}:story:{story_id}"
-        flat = self._db.call("ZRANGE", key, 0, -1, "WITHSCORES")
+        flat = self._db.call("ZRANGE", self._db.keys.story(story_id), 0, -1, "WITHSCORES")
         times = list(map(float, flat[1::2]))
         dated = zip(flat[::2], times, strict=True)
         ids = [name.decode() for name, at in dated if self._start <= at < self._end]
-        members = [
-            (Member(Headline(a.id, a.title, a.published_at), a.keywords, *a.terms), main_topic(a))
-            for a in self._read(spread(ids, SAMPLED_ARTICLES))
-        ]
-        rising_at = self._db.call("ZSCORE", self._rising, story_id)
+        members = list(map(story_member, self._read(spread(ids, SAMPLED_ARTICLES))))
+        rising_at = self._db.call("ZSCORE", self._db.keys.rising_stories, story_id)
         return tell(story_id, members, times, rising_at and float(rising_at), self._hidden)
 
     def _reply(self, articles: list[StoredArticle], stories: Iterable[str]) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def describe(model: TopicModel, topic_map: TopicMap, rows: Shares | None = None)
             }
             for topic, near in zip(topics, neighbours, strict=True)
         ],
-        "timelines": timelines(rows or _learned(model)),
+        "timelines": timelines(rows or learned_shares(model)),
         "convergence": {
             name: rounded(spread(values.tolist(), CONVERGENCE_POINTS), 6)
             for name, values in model.history.convergence.items()
@@ -63,7 +63,7 @@ def describe(model: TopicModel, topic_map: TopicMap, rows: Shares | None = None)
     }
 
 
-def _learned(model: TopicModel) -> Shares:
+def learned_shares(model: TopicModel) -> Shares:
     """Return the model's history of shares, less the rows zeroed when all topics were restarted."""
     rows = Shares(**model.history.shares)
     return Shares(*(column[rows.shares.any(axis=1)] for column in rows))

@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from stream_lda.batching import batched
 from stream_lda.dashboard.articles import Headline, hidden_topics, main_topic, mixes, spread, tell
-from stream_lda.dashboard.overview import describe
+from stream_lda.dashboard.overview import describe, learned_shares
 from stream_lda.dashboard.page import Page, dashboard_page
 from stream_lda.dashboard.search import topics_of_words
 from stream_lda.dashboard.topic_map import TopicMap
@@ -20,6 +20,7 @@ from stream_lda.dashboard.trends import Floats, Shares
 from stream_lda.errors import StreamLDAError
 from stream_lda.stories import summary
 from stream_lda.stories.archive import Archive
+from stream_lda.stories.finder import event_terms
 from stream_lda.text.hashing import word_keys
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def report_data(
     sample = spread(shown, MAX_ARTICLES)
     return {
         "created": time.time(),
-        "model": describe(model, TopicMap(), _shares(scored) if scored else None),
+        "model": describe(model, TopicMap(), _shares(scored) if scored else _history(model)),
         "articles": sample[::-1],
         "step": len(shown) / len(sample) if shown else 1,
         "stories": stories,
@@ -86,7 +87,9 @@ def _score(model: TopicModel, articles: Iterable[Article], tally: Counter[str]) 
         unread, foreign = int((live & (scores.words == 0)).sum()), int(bags.foreign.sum())
         tally.update(articles=int(live.sum()), unread=unread, foreign=foreign)
         vectors = scores.vectors.astype(np.float16)
-        rows = zip(batch, mixes(scores), vectors, scores.keywords, *scores.terms, strict=True)
+        titles, times = [one.title for one in batch], [one.published_at for one in batch]
+        terms = event_terms(scores.terms, scores.is_text, titles, times)
+        rows = zip(batch, mixes(scores), vectors, scores.keywords, *terms, strict=True)
         for article, mix, vector, keywords, hashes, weights in rows:
             if article.retracted or not mix.words:
                 kept.pop(article.id, None)
@@ -114,6 +117,12 @@ def _score(model: TopicModel, articles: Iterable[Article], tally: Counter[str]) 
 def _shares(scored: list[Scored]) -> Shares:
     times = np.array([one.headline.published_at for one in scored], dtype=float)
     return Shares(times, np.ones(len(scored)), np.stack([one.vector for one in scored]))
+
+
+def _history(model: TopicModel) -> Shares:
+    """The model's history. For undated articles it holds the training clock, which is left out."""
+    rows = learned_shares(model)
+    return rows if model.has_dates else rows._replace(time=np.full(len(rows.time), np.nan))
 
 
 def _stories(

@@ -18,6 +18,7 @@ class Scores(NamedTuple):
     coverage: Array  # the share of each one's words that the model knows
     terms: Terms
     keywords: list[Keywords]
+    is_text: Array  # whether each was given as text, and not as tokens
 
 
 def score(parts: ModelParts, bags: Bags) -> Scores:
@@ -32,4 +33,4 @@ def score(parts: ModelParts, bags: Bags) -> Scores:
     words = np.ceil(np.minimum(known, 2**31) * readable).astype(np.int64)
     terms = terms_of(bags, entries, parts.intake.statistics, parts.intake.duplicates.n_articles)
     keywords = parts.phrases.keywords(bags)
-    return Scores(parts.lda.transform(counts), words, coverage, terms, keywords)
+    return Scores(parts.lda.transform(counts), words, coverage, terms, keywords, bags.is_text)

@@ -262,6 +262,11 @@ class TopicModel:
         return self._parts.intake.duplicates.n_articles
 
     @property
+    def has_dates(self) -> bool:
+        """Whether it has learned articles that came with a publication time."""
+        return self._parts.intake.recent.time > 0
+
+    @property
     def remembers_all(self) -> bool:
         """Whether `seen` still knows every article that was learned."""
         return self.articles_learned <= REMEMBERED_TEXTS

@@ -48,6 +48,7 @@ class Keys:
         self.events = f"{self.prefix}:events"
         self.articles = f"{self.prefix}:articles"
         self.recent = f"{self.prefix}:recent"
+        self.rising_stories = f"{self.prefix}:stories:rising"
         self.takedowns = f"{self.prefix}:takedowns"
         self.readers = f"{self.prefix}:readers"
         self.tallies = f"{self.prefix}:tallies"
@@ -62,6 +63,9 @@ class Keys:
 
     def topic_articles(self, topic: int) -> str:
         return f"{self.prefix}:topic:{topic:d}:articles"
+
+    def story(self, story_id: str) -> str:
+        return f"{self.prefix}:story:{story_id}"
 
     def reader(self, reader: str) -> str:
         return f"{self.prefix}:reader:{reader}"

@@ -8,7 +8,7 @@ from stream_lda.model.terms import MAX_TERMS, Terms
 from stream_lda.store.connection import Database
 from stream_lda.store.layout import CALL_ARTICLES, unpack_term_rows
 from stream_lda.store.scored import ScoredBatch
-from stream_lda.stories.finder import Assigned, StoryFinder
+from stream_lda.stories.finder import Assigned, StoryFinder, event_terms
 
 PAGE = 4 * CALL_ARTICLES
 
@@ -36,7 +36,12 @@ class StoryMirror:
         self._unconfirmed = {name: name not in self._finder for name in ids}
         times = [now if a.published_at is None else a.published_at for a in articles]
         public = [not a.retracted and (releasing or (a.held_until or 0) <= now) for a in articles]
-        terms = Terms(*(array[rows] for array in batch.scores.terms))
+        terms = event_terms(
+            Terms(*(array[rows] for array in batch.scores.terms)),
+            batch.scores.is_text[rows],
+            [article.title for article in articles],
+            [article.published_at for article in articles],
+        )
         return self._finder.assign(ids, terms, times, (batch.scores.words[rows] > 0) & public)
 
     def refused(self) -> None:

@@ -19,6 +19,20 @@ class Assigned(NamedTuple):
     rising: list[bool]  # whether the story was gathering articles unusually fast with this one
 
 
+def event_terms(
+    terms: Terms, is_text: Array, titles: Sequence[str], times: Sequence[float | None]
+) -> Terms:
+    """The terms by which articles are grouped into stories.
+
+    Bare tokens with neither a title nor a date, such as a basket or a library record, report no
+    event. Grouped, they would form whole subjects. So they get no terms, and each stays alone.
+    """
+    if is_text.all():
+        return terms
+    is_news = is_text | [bool(title or time) for title, time in zip(titles, times, strict=True)]
+    return terms._replace(weights=terms.weights * is_news[:, None])
+
+
 class StoryFinder:
     """Knows the stories of the last `capacity` articles that it was given. Not thread-safe."""
 

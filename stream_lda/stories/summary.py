@@ -56,6 +56,18 @@ class Member(NamedTuple):
     weights: NDArray[Any]
 
 
+def usual_topic(members: Sequence[tuple[Member, int | None]]) -> int | None:
+    """The main topic of most of a story's articles, each of which is given with its own."""
+    return next((topic for topic, _ in Counter(t for _, t in members).most_common(1)), None)
+
+
+def visible(members: Sequence[tuple[Member, int | None]], hidden: set[int]) -> list[Member]:
+    """The articles whose main topic is not hidden, or none if the story's usual topic is."""
+    if usual_topic(members) in hidden:
+        return []
+    return [member for member, topic in members if topic not in hidden]
+
+
 def summarise(members: Sequence[Member]) -> tuple[str, list[tuple[str, float]], list[Headline]]:
     """The label, keywords and headlines of a story, from one or more of its articles."""
     keywords, headlines = _keywords(members), _headlines(members)

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from benchmarks import corpora as real
+from stream_lda import TopicModel
 from stream_lda.articles import Article
 from stream_lda.cli import main
 from stream_lda.dashboard import ldavis
@@ -73,6 +74,14 @@ def test_without_articles_it_draws_the_models_own_history(folder, page):
     expect(page.locator("#timeline .band")).to_have_count(8)
     expect(page.locator("#latest")).to_contain_text("without articles")
     assert page.errors == []
+
+
+def test_the_history_of_undated_articles_is_not_drawn_by_the_training_clock():
+    model, texts = TopicModel(5), [one.body for one in wire()[:600]]
+    for start in range(0, 600, 100):
+        model.partial_fit(texts[start : start + 100])
+    assert [line["axis"] for line in report_data(model)["model"]["timelines"]] == ["articles"]
+    assert report_data(trained())["model"]["timelines"][-1]["axis"] == "time"
 
 
 def test_edits_count_once_and_retracted_or_empty_articles_not_at_all():

@@ -72,7 +72,7 @@ def test_reads_are_applied_or_wait_for_their_articles_and_lead_to_one_push(desk,
     desk.send(7, "first")
     desk.send(7, "first")
     desk.send("ada", "other", type="mute")
-    desk.send("ada", type="mute", topic=3, model_id="another")
+    desk.send("ada", type="mute", topic=3, model_id="another", model_version=1)
     desk.send("ada", "never", sent_at=time.time() - 7200)
     desk.send("eve", "early")
     fates = {"rejected": 1, "waiting": 2, "counted": 2, "ignored": 2, "unknown_article": 1}
@@ -94,6 +94,20 @@ def test_reads_are_applied_or_wait_for_their_articles_and_lead_to_one_push(desk,
     desk.until(lambda: desk.count("waiting") == 5)
     desk.send("ada", "verdict")
     desk.until(lambda: has_read(site, "ada", "verdict"))
+
+
+def test_a_choice_of_a_topic_never_passes_to_the_subject_that_took_its_slot(desk):
+    site = desk.site
+    shown_in = {"model_id": site.model.model_id, "model_version": site.model.version}
+    site.replace_topic(3)
+    site.send("old subject", 2)
+    site.send("new subject", 3)
+    for topic in (2, 3):
+        desk.send("ada", type="mute", topic=topic, **shown_in)
+    desk.send("ada", type="mute", topic=3)
+    fates = {"counted": 1, "ignored": 1, "rejected": 1}
+    desk.until(lambda: {fate: desk.count(fate) for fate in fates} == fates)
+    assert [id for id, _ in site.store.recommend("ada")] == ["new subject"]
 
 
 def test_a_rebuild_keeps_true_times_and_forgetting_and_waits_for_the_scorers(desk):

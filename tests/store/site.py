@@ -160,6 +160,7 @@ def batch(records, spans=None, from_file=False):
         words=np.array([record.words for record in records]),
         coverage=np.full(len(records), 0.9, np.float32),
         keywords=[record.keywords for record in records],
+        is_text=np.array([record.article.tokens is None for record in records]),
         terms=terms_from([record.terms for record in records]),
     )
     return ScoredBatch(

@@ -34,8 +34,10 @@ def risings(site):
 
 
 def test_articles_on_one_event_share_a_story_that_their_events_name(site):
-    site.publish(about(site, "a", "fire", age=60), about(site, "x", "vote"))
-    site.publish(about(site, "b", "fire"), site.record("unreadable", 1, words=0, terms="fire"))
+    first, second = about(site, "a", "fire", age=60), about(site, "x", "vote")
+    third = about(site, "b", "fire")
+    site.publish(first, second)
+    site.publish(third, site.record("unreadable", 1, words=0, terms="fire"))
     fire, vote = story_of(site, "a"), story_of(site, "x")
     events = site.store.events("push", from_start=True, timeout=0)
     assert [event.story for event in events] == [fire, vote, fire]
@@ -54,6 +56,26 @@ def test_the_biggest_of_the_feeds_last_day_come_first(site):
         site.publish(*(about(site, f"{event}-{i}", event, age=age) for i in range(size)))
     assert [(s.size, s.recent_size) for s in read_stories(site.db)] == [(3, 3), (2, 2), (5, 0)]
     assert [story.size for story in read_stories(site.db, 1)] == [3]
+
+
+def test_a_story_of_a_hidden_topic_is_left_out_and_the_next_takes_its_place(site):
+    site.publish(*(about(site, f"fire-{i}", "fire") for i in range(3)))
+    site.publish(*(site.record(f"vote-{i}", 2, terms=f"vote poll own{i}") for i in range(2)))
+    (fire,) = read_stories(site.db, 1)
+    topic = json.loads(site.db.call("HGET", "lda:topics", 1))
+    site.db.call("HSET", "lda:topics", 1, json.dumps(topic | {"hidden": True}))
+    assert [story.id for story in read_stories(site.db, 1)] == [story_of(site, "vote-0")]
+    assert read_story(site.db, fire.id) is None
+
+
+@pytest.mark.parametrize(
+    ("given", "n_stories"),
+    [({}, 2), ({"title": "Fire"}, 1), ({"published_at": 1e9}, 1), ({"tokens": None}, 1)],
+)
+def test_bare_tokens_without_a_title_or_date_are_each_a_story_alone(site, given, n_stories):
+    bare = {"title": "", "published_at": None, "tokens": {"fire": 1.0}} | given
+    site.publish(about(site, "a", "fire", **bare), about(site, "b", "fire", **bare))
+    assert len({story_of(site, "a"), story_of(site, "b")} - {None}) == n_stories
 
 
 def test_the_command_lists_them(site):

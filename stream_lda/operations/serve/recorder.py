@@ -110,7 +110,7 @@ class Recorder:
         assert record.type != "forget"
         if record.type in ("follow", "mute"):
             if record.topic is not None:
-                if record.topic >= model.n_topics or record.model_id not in (None, model.model_id):
+                if not _still_means(model, record.topic, record):
                     return None
                 subject = topic_subject(model, record.topic)
             elif record.story is not None:
@@ -131,6 +131,12 @@ class Recorder:
         if missing := [name for name in ids if name not in self._reads]:
             self._reads |= {a.id: Read.of(a) for a in self._store.articles(missing) if a}
         return self._reads
+
+
+def _still_means(model: StoredModel, topic: int, record: ReadRecord) -> bool:
+    """Whether a topic is what it was for the record, which a rebuild may read months later."""
+    is_here = record.model_id == model.model_id and topic < model.n_topics
+    return is_here and model.since_versions[topic] <= record.model_version
 
 
 def _member(logged: Logged) -> bytes:
