@@ -29,6 +29,7 @@ from stream_lda.stream.loop import Loop, watch_interval
 from stream_lda.stream.reader import PartitionReader
 from stream_lda.stream.scorer import Scorer
 from stream_lda.stream.shared_model import SharedModel
+from stream_lda.stream.spill import Spill
 from stream_lda.stream.transactions import TransactionWatch
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,10 @@ class Daemon:
             loop("eviction watch", step=self._watch_eviction),
         ]
         role, skipped = settings.daemon.role, metrics.records_skipped.labels
-        to_scorer, to_learner = (Inbox(), Inbox()) if role == "both" else (None, None)
+        to_scorer, to_learner = (
+            Inbox(spill=Spill(settings.daemon.state_dir)) if role == "both" else None
+            for _ in range(2)
+        )
         if role != "learner":
             group = GroupReader(
                 settings.redis.prefix, clock, kafka_topic, skipped("scorer"), to_scorer, to_learner

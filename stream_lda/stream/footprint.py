@@ -1,6 +1,7 @@
 """Estimates of the memory that tokenized articles take, by which queues of them are bounded."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -28,14 +29,14 @@ class Footprint:
         """All but one lexicon, which the tokenizer would hold in any case."""
         return self._own_bytes + sum(sorted(map(_lexicon_bytes, self.lexicons))[1:])
 
-    def add(self, bags: Bags, size: int) -> None:
-        """Count bags that take `size` bytes without their lexicons."""
+    def add(self, lexicons: Iterable[Lexicon], size: int) -> None:
+        """Count bags that have these lexicons, and take `size` bytes without them."""
         self._own_bytes += size
-        self.lexicons.update(bags.lexicons)
+        self.lexicons.update(lexicons)
 
-    def remove(self, bags: Bags, size: int) -> None:
+    def remove(self, lexicons: Iterable[Lexicon], size: int) -> None:
         self._own_bytes -= size
-        self.lexicons -= Counter(bags.lexicons)
+        self.lexicons -= Counter(lexicons)
 
 
 def bags_bytes(bags: Bags) -> int:

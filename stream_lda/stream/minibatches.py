@@ -132,7 +132,7 @@ class Buffer:
 
     def _append(self, part: _Part) -> None:
         self._parts.append(part)
-        self._footprint.add(part.rows.bags, part.bytes)
+        self._footprint.add(part.rows.bags.lexicons, part.bytes)
         self._size += part.rows.notes.count(None)
         self._counted += int(part.counted.sum())
         self._weight += int(part.rows.weights.sum())

@@ -4,16 +4,19 @@ import heapq
 import json
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_lda.articles import Decoder
 from stream_lda.settings import FeedSettings, TextSettings
+from stream_lda.stream import inbox as inbox_module
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.minibatches import AHEAD, Buffer
 from stream_lda.stream.records import Parser
 from stream_lda.stream.rejects import RejectGuard, TooManyRejects
+from stream_lda.stream.spill import Spill
 from stream_lda.text import get_tokenizer
 
 TOKENIZER = get_tokenizer(TextSettings())
@@ -95,6 +98,48 @@ def test_the_inbox_is_bounded_and_keeps_only_wanted_partitions():
     for partition in (0, 1):
         inbox.put(parsed(partition, 0, [1]), TOKENIZER)
     assert [taken.partition for taken in inbox.take({0: 0, 1: 0}, TOKENIZER)] == [0]
+
+
+def taken_ids(inbox):
+    """The ids of all that the inbox gives of partition 0, from its start."""
+    ids, position = [], 0
+    while ranges := inbox.take({0: position}, TOKENIZER):
+        ids += [article.id for records in ranges for article in records.articles]
+        position = ranges[-1].end
+    return ids
+
+
+def test_an_inbox_keeps_on_disk_what_it_has_no_memory_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(inbox_module, "SPILL_BYTES", 0)
+    open_before = psutil.Process().num_fds()
+    inbox = Inbox(max_bytes=10_000, spill=Spill(tmp_path))
+    record = SimpleNamespace(key=b"a", offset=0, timestamp=1, leader_epoch=0)
+    record.value = b'{"title": "Tankers", "body": "Hormuz reopens."}'
+    text = Parser(Decoder(FeedSettings()), TOKENIZER).parse(0, 0, 2, [record])
+    inbox.put(text, TOKENIZER)
+    inbox.put(junk := parsed(0, 2, [1] * 50, bad={3}), TOKENIZER)
+    inbox.put(parsed(1, 0, [1] * 50), TOKENIZER)
+    assert not list(tmp_path.iterdir())
+
+    first, second = inbox.take({0: 0}, TOKENIZER)
+    assert first.bags.spell(first.bags.keys) == ["tankers", "hormuz", "reopens"]
+    assert (first.articles, first.places) == (text.articles, text.places)
+    assert (second.articles, second.rejects) == (junk.articles, junk.rejects)
+    assert psutil.Process().num_fds() == open_before + 1
+    inbox.want({0})
+    assert psutil.Process().num_fds() == open_before
+
+
+@pytest.mark.parametrize(("folder", "n_kept"), [(".", 2), ("missing", 1)])
+def test_an_inbox_whose_disk_is_full_or_missing_has_its_memory(
+    tmp_path, monkeypatch, folder, n_kept
+):
+    monkeypatch.setattr(inbox_module, "SPILL_BYTES", 0)
+    inbox = Inbox(max_bytes=4000, spill=Spill(tmp_path / folder, max_bytes=1))
+    for _ in range(2):  # the room is there again once all has been taken
+        for start in range(0, 20, 2):
+            inbox.put(parsed(0, start, [1]), TOKENIZER)
+        assert taken_ids(inbox) == ["0-0", "0-2"][:n_kept]
 
 
 def test_the_guard_bears_many_rejects_but_not_nearly_all():
