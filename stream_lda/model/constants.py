@@ -53,6 +53,12 @@ RELEARNING_ETA_SHARE = 0.5
 SCARCE_ARTICLES = 25
 """With no more for each topic, an article's own counts are left out in full, under all of eta. 0:
 perplexity +2% on 2,500 articles. Always: +2% on 20newsgroups."""
+SETTLING_ARTICLES = 4096
+"""Until a model has learned so many, its topics are pulled towards clusters, and splits are free of
+the replacement budget. 8,192: perplexity -1% on 20newsgroups, steadiness -.017 on reuters21578."""
+CLUSTER_SHARE = 0.35
+"""How far a topic is pulled towards its cluster. 0: perplexity +1% to +2% on a slow feed, and NMI
+-.06 on a sorted one. 0.7: no better, and half as many replacements again."""
 SPLIT_MARGIN = 0.6
 """The part of a merge's cost that a split must gain. No splits: NPMI -.01 on a slow feed."""
 SPLIT_GAIN = 0.2

@@ -44,7 +44,7 @@ class ModelParts:
         self.intake = Intake(settings.max_words)
         self.lda = _new_estimator(settings)
         self.slots = TopicSlots(settings, tokenizer, self.intake)
-        self.relearning = Relearning(self.intake.recent)
+        self.relearning = Relearning(self.intake)
         self.history = History(settings.n_topics)
         self.phrases = PhraseModel(tokenizer)
         self.labels = Labels(settings.n_topics, self.intake.vocabulary, self.phrases)

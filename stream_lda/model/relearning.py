@@ -8,8 +8,10 @@ import numpy as np
 
 from stream_lda.model import constants
 from stream_lda.model.counts import Counts
-from stream_lda.model.intake.recent import MAX_ARTICLES, RecentArticles
+from stream_lda.model.intake.intake import Intake
+from stream_lda.model.intake.recent import MAX_ARTICLES
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.slots.reclustering import recluster
 from stream_lda.model.slots.slots import TopicSlots
 from stream_lda.model.storage.state import Amount, Count, State, StateReader
 
@@ -23,8 +25,8 @@ class Relearning:
     Relearning goes round that circle. So it visits all articles equally often, in a mixed order.
     """
 
-    def __init__(self, recent: RecentArticles) -> None:
-        self._recent = recent
+    def __init__(self, intake: Intake) -> None:
+        self._recent, self._statistics = intake.recent, intake.statistics
         self._unspent = 0  # articles that were learned since the last relearning
         self._rebalanced_at = 0  # in articles added to the reservoir
         self._place = 0.0
@@ -46,16 +48,29 @@ class Relearning:
         n = reservoir.n_articles
         ahead = (np.arange(n) * _GOLDEN_RATIO - self._place) % 1
         order, reused = np.argsort(ahead, kind="stable"), []
+        turns = min(constants.RELEARNED_PER_ARTICLE * self._unspent / n, constants.MOST_PASSES)
+        if n > constants.RELEARNED_HORIZONS * self._statistics.horizon:
+            turns = 0  # the news has moved on from the oldest
         if n - self._rebalanced_at >= constants.REVIEW_SHARE * n and lda.start_is_final_:
             sample = _with_words(reservoir.in_order(order[: constants.CLUSTERED_ARTICLES]))
-            reused, self._rebalanced_at = slots.rebalance(lda, sample, n), n
-        turns = min(constants.RELEARNED_PER_ARTICLE * self._unspent / n, constants.MOST_PASSES)
-        if n > constants.RELEARNED_HORIZONS * lda.memory:  # the news has moved on from the oldest
-            turns = 0
+            reused = slots.rebalance(lda, sample, n)
+            if self._is_unsettled(n, bool(reused)):
+                recluster(lda, _with_words(reservoir), slots.protected)
+                turns = constants.MOST_PASSES
+            self._rebalanced_at = n
         for turn in range(int(np.ceil(turns))):
             lda.relearn(_with_words(reservoir.in_order(order[ahead[order] < turns - turn])), n)
         self._unspent, self._place = 0, (self._place + turns) % 1
         return reused
+
+    def _is_unsettled(self, n: int, has_split: bool) -> bool:
+        """Whether the topics should be pulled towards clusters, which makes vectors less steady.
+
+        At the first rebalancing they have only just been made from clusters. Later it is worth it
+        while the model is small, and when whole subjects come and go, as in a sorted archive.
+        """
+        in_upheaval = has_split and self._statistics.horizon <= constants.SHORTEST_HORIZON
+        return self._rebalanced_at > 0 and (n <= constants.SETTLING_ARTICLES or in_upheaval)
 
     def get_state(self) -> State:
         return {

@@ -3,13 +3,16 @@
 from unittest import mock
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_lda import TopicModel
+from stream_lda.model import constants
 from stream_lda.model.counts import Counts
 from stream_lda.model.intake import recent
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.slots.reclustering import recluster
 from tests.model.planted import articles, topic_of, trained, word
 
 NOW = 1.7e9
@@ -19,6 +22,29 @@ def test_subjects_that_come_one_after_another_each_get_a_topic():
     texts = [text for subject in range(8) for text in articles(700, [subject], subject)]
     model = TopicModel(20, batch_size=600).partial_fit(texts)
     assert len({topic_of(model, subject)[0] for subject in range(8)}) == 8
+
+
+def test_reclustering_purifies_blurred_topics_and_leaves_a_protected_one_alone():
+    model = trained(4, range(4))
+    lda, homes = model._parts.lda, [topic_of(model, subject)[0] for subject in range(4)]
+    lda.split_topic(homes[0], homes[1], [], [], of_others=0.3)
+    own_words = lda.top_words(20)[homes[0]]
+    strayed = lda.word_counts(own_words)[:, homes[1]].sum()
+    protected = lda.word_counts(range(model.vocabulary_size))[:, homes[3]]
+    recluster(lda, model._parts.intake.recent.counts(), {homes[3]})
+    left = lda.word_counts(own_words)[:, homes[1]].sum() / strayed
+    assert left == pytest.approx(1 - constants.CLUSTER_SHARE, abs=0.05)
+    assert [topic_of(model, subject)[0] for subject in range(4)] == homes
+    assert (lda.word_counts(range(model.vocabulary_size))[:, homes[3]] == protected).all()
+
+
+def test_a_restart_changes_no_relearning():
+    model = TopicModel(8, batch_size=600)
+    texts = [text for subject in range(8) for text in articles(900, [subject], subject, length=15)]
+    model.learn(model.tokenizer.bags(texts), relearn=False)
+    restarted = TopicModel.from_bytes(model.to_bytes())
+    assert model.relearn() == restarted.relearn()
+    assert (model.topic_word == restarted.topic_word).all()
 
 
 def test_only_a_model_whose_articles_fit_the_reservoir_learns_them_again(monkeypatch):

@@ -217,6 +217,14 @@ class CollapsedLDA:
             means[target] += moved * means[source]
             means[source] *= 1 - moved
 
+    def blend(self, topics: Array, words: Array, counts: Array, share: float) -> None:
+        """See `StreamingLDA.blend_topics`."""
+        keep, added = np.ones(self.table.n_topics), np.zeros_like(self.table.counts(words))
+        keep[topics], added[:, topics] = 1 - share, share * counts
+        self.table.forget(keep, 1 - share)
+        self.table.add(words, added)
+        self.table.rescale()
+
     def _topic_means(self) -> dict[str, Array]:
         return {
             name: getattr(self, name) for name in ("mean_vector", "recent_words", "recent_articles")

@@ -133,6 +133,17 @@ class StreamingLDA(OnlineLDA):
         moved[words] = checked_values("shares", shares, words.shape, 1)
         self._require_collapsed("split_topic").move_counts(topic, into, moved)
 
+    def blend_topics(self, topics: Any, words: Any, counts: Any, share: float) -> None:
+        """Move some topics a `share` of the way to other counts. Collapsed only.
+
+        `counts`, of shape (len(words), len(topics)), are for one average article.
+        """
+        topics = checked_indices("topics", topics, self.n_components, distinct=True)
+        words = self._words(words, distinct=True)
+        counts = checked_values("counts", counts, (len(words), len(topics)), MAX_COUNT)
+        checked_values("share", share, (), 0.99)
+        self._require_collapsed("blend_topics").blend(topics, words, counts, share)
+
     def relearn(self, counts: Counts, horizon: int) -> None:
         """Learn again some of the latest `horizon` articles, none of them empty. Collapsed only.
 

@@ -16,6 +16,7 @@ from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
 from stream_lda.model.lda.initialization import embed
 from stream_lda.model.lda.streaming import StreamingLDA
+from stream_lda.model.slots.reclustering import centroids
 
 _FEWEST = 4  # articles in each half of a split
 _TINY = 1e-9
@@ -89,8 +90,7 @@ class _Clusters:
     def cheapest_merge(self, topics: list[int]) -> tuple[float, int, int]:
         """The least rise in the sum of squares, with the smaller and the larger topic."""
         vectors = self._vectors[:, topics]
-        sizes, weights = vectors.sum(axis=0) + _TINY, vectors**2 + _TINY
-        centres = weights.T @ self._points / weights.sum(axis=0)[:, None]
+        sizes, centres = vectors.sum(axis=0) + _TINY, centroids(vectors, self._points)
         products = centres @ centres.T
         squares = products.diagonal()[:, None] + products.diagonal() - 2 * products
         costs = squares * sizes[:, None] * sizes / (sizes[:, None] + sizes)

@@ -141,10 +141,10 @@ class TopicSlots:
         A model that has learned only a few thousand articles is still finding its topics. After
         that, splits draw on the same budget as new subjects.
         """
-        is_young = lda.n_samples_seen_ <= 2 * constants.CLUSTERED_ARTICLES
-        most = lda.n_components if is_young else int(self.replacement.budget)
+        is_settling = lda.n_samples_seen_ <= constants.SETTLING_ARTICLES
+        most = lda.n_components if is_settling else int(self.replacement.budget)
         reused = rebalance(lda, sample, n_articles, self.protected, most) if most else []
-        self.replacement.budget -= 0 if is_young else len(reused)
+        self.replacement.budget -= 0 if is_settling else len(reused)
         return reused
 
     def after_update(self, lda: StreamingLDA, n_articles: int, restarted: bool) -> None:
