@@ -1,6 +1,7 @@
 """What a Python caller may pass as documents: texts, tokens, articles, or a table of them."""
 
 import logging
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Number
 from typing import Any, NamedTuple
@@ -30,12 +31,12 @@ class DocumentBatch(NamedTuple):
 
 
 def document_batches(documents: Documents, size: int, to_learn: bool) -> Iterator[DocumentBatch]:
-    """The documents in batches, in order. `to_learn` leaves out retractions and the like."""
+    """The documents in batches, in order. `to_learn` leaves out retracted and embargoed ones."""
     if isinstance(documents, str | bytes | Mapping | Article):
         raise TypeError("expected a list of documents, not a single one")
     items = _read(documents)
     if to_learn:
-        items = (i for i in items if type(i) is not Article or (i.learn and not i.retracted))
+        items = (item for item in items if type(item) is not Article or _may_be_learned(item))
     for batch in batched(items, size):
         ids = [i.id if type(i) is Article and i.id != NO_ID else None for i in batch]
         yield DocumentBatch(
@@ -43,6 +44,10 @@ def document_batches(documents: Documents, size: int, to_learn: bool) -> Iterato
             [own or uuid4().hex for own in ids] if any(ids) else None,
             [i.published_at if type(i) is Article else None for i in batch],
         )
+
+
+def _may_be_learned(article: Article) -> bool:
+    return article.learn and not article.retracted and article.held_until(time.time()) is None
 
 
 def _read(documents: Any) -> Iterator[Any]:

@@ -61,8 +61,11 @@ def test_tokens_stay_tokens_whatever_they_are_called():
     assert read(pd.DataFrame({"tokens": [np.array(["a", "a"])]})).documents == [{"a": 2}]
 
 
-def test_a_retraction_has_a_row_but_is_not_learned():
-    documents = [TEXTS[0], Article("a", retracted=True)]
+@pytest.mark.parametrize(
+    "withheld", [Article("a", retracted=True), {"body": "Secret", "embargoed_until": "2100-01-01"}]
+)
+def test_a_retracted_or_embargoed_article_has_a_row_but_is_not_learned(withheld):
+    documents = [TEXTS[0], withheld]
     assert [len(read(documents, to_learn).documents) for to_learn in (True, False)] == [1, 2]
 
 
