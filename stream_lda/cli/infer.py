@@ -2,23 +2,21 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from stream_lda.cli.batches import PrefetchedBatches, TokenizedBatch
+from stream_lda.cli.batches import PrefetchedBatches
 from stream_lda.cli.files import files_argument, other_language, reading, say
 from stream_lda.cli.models import load_model, model_option
 from stream_lda.cli.options import with_settings
 
 if TYPE_CHECKING:
-    from stream_lda.model import TopicModel
     from stream_lda.settings import Settings
-    from stream_lda.stories.finder import StoryFinder
 
 BATCH_SIZE = 1024
 
@@ -42,52 +40,29 @@ def infer(
 
     A line has `id`, `title`, `published_at`, `vector`, `top`, `words`, `coverage`, `story`,
     `keywords`, `model_id` and `model_version`. If `words` is 0, the model knows too little of the
-    article for its vector to mean anything, and it has no story. For stories, give large FILES
-    in time order.
+    article for its vector to mean anything, and it has no story. Stories go by the articles'
+    dates, so FILES are printed once all are read. A pipe is answered as its lines come.
     """
-    from stream_lda.stories.finder import StoryFinder
+    from stream_lda.cli.inferring import columns_at_once, columns_of_archive
 
-    model, finder = load_model(settings, model_path), StoryFinder()
-    truncated = foreign = 0
+    model, tally = load_model(settings, model_path), Counter[str]()
+    is_archive = all(path.is_file() or path.is_dir() for path in files)
     with (
         reading(files, settings, "Inferring", bool(output) or not sys.stdout.isatty()) as articles,
         _writer(output) as write,
         PrefetchedBatches(articles, model.tokenizer, BATCH_SIZE, to_learn=False) as batches,
     ):
-        for batch in batches:
-            truncated += int(batch.bags.truncated.sum())
-            foreign += int(batch.bags.foreign.sum())
-            if write(_columns(model, finder, batch)) is False:
+        for columns in (columns_of_archive if is_archive else columns_at_once)(
+            model, batches, tally
+        ):
+            if write(columns) is False:
                 return
-        if foreign:
+        if foreign := tally["foreign"]:
             say(other_language(foreign, model))
-        if truncated:
+        if truncated := tally["truncated"]:
             say(f"{truncated:,} were cut to the limit on an article's length.")
         if articles.retractions:
             say(f"{articles.retractions:,} were retractions, which have no vector.")
-
-
-def _columns(model: "TopicModel", finder: "StoryFinder", batch: TokenizedBatch) -> Columns:
-    """Score the batch."""
-    from stream_lda.store.layout import top_topics
-    from stream_lda.stories.finder import event_terms
-
-    scores = model.score(batch.bags)
-    vectors, words, coverage = scores.vectors, scores.words, scores.coverage
-    terms = event_terms(scores.terms, scores.is_text, batch.titles, batch.times)
-    return {
-        "id": batch.ids,
-        "title": batch.titles,
-        "published_at": [t if t is None else datetime.fromtimestamp(t, UTC) for t in batch.times],
-        "vector": vectors.tolist(),
-        "top": top_topics(vectors),
-        "words": words.tolist(),
-        "coverage": coverage.astype(float).round(4).tolist(),
-        "story": finder.assign(batch.ids, terms, batch.times, words > 0).stories,
-        "keywords": scores.keywords,
-        "model_id": [model.model_id] * len(words),
-        "model_version": [model.version] * len(words),
-    }
 
 
 @contextmanager

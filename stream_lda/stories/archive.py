@@ -7,12 +7,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_lda.batching import batched
 from stream_lda.model.terms import Terms
 from stream_lda.stories.finder import StoryFinder
 from stream_lda.stories.summary import SAMPLED_ARTICLES, Member, Story, summarise
-
-_BATCH = 4096
 
 
 class Archive:
@@ -27,17 +24,19 @@ class Archive:
         self.story_of: dict[str, str] = {}  # by article id
         self._members: dict[str, list[Member]] = defaultdict(list)
         self._rising_at: dict[str, float] = {}
-        finder = StoryFinder()
-        for batch in batched(self._articles, _BATCH):
-            ids, times = [a.headline.id for a in batch], list(map(_time, batch))
-            terms = Terms(np.stack([a.hashes for a in batch]), np.stack([a.weights for a in batch]))
-            assigned = finder.assign(ids, terms, times, np.ones(len(batch), bool))
-            for article, story, rising in zip(batch, *assigned, strict=True):
-                assert story is not None
-                self.story_of[article.headline.id] = story
-                self._members[story].append(article)
-                if rising:
-                    self._rising_at.setdefault(story, _time(article))
+        if not (articles := self._articles):
+            return
+        ids, times = [a.headline.id for a in articles], list(map(_time, articles))
+        terms = Terms(
+            np.stack([a.hashes for a in articles]), np.stack([a.weights for a in articles])
+        )
+        assigned = StoryFinder().assign(ids, terms, times, np.ones(len(ids), bool))
+        for article, story, rising in zip(articles, *assigned, strict=True):
+            assert story is not None
+            self.story_of[article.headline.id] = story
+            self._members[story].append(article)
+            if rising:
+                self._rising_at.setdefault(story, _time(article))
 
     def stories(
         self, start: float = -math.inf, end: float = math.inf, n: int | None = None

@@ -1,7 +1,7 @@
 """Gives each article a story: the one code behind the scorer, `infer` and `report`."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,10 @@ from xxhash import xxh3_64_intdigest
 
 from stream_lda.model.counts import Array
 from stream_lda.model.terms import Terms
-from stream_lda.stories.index import Index, add_all, remove_all
+from stream_lda.stories.index import FADING_SECONDS, Index, add_all, remove_all
 
 REMEMBERED_ARTICLES = 20_000
+_AT_ONCE = 4096  # articles, so that a whole archive is not copied
 
 
 class Assigned(NamedTuple):
@@ -58,12 +59,14 @@ class StoryFinder:
             seconds[row] = self._last_time = self._last_time if time is None else time
         rows = np.flatnonzero(wanted)
         rows = rows[np.argsort(seconds[rows], kind="stable")]
-        chosen = [ids[row] for row in rows.tolist()]
-        # Redis and readers' profiles store story ids, so the formula must not change.
-        founded = [xxh3_64_intdigest(name.encode()) or 1 for name in chosen]
-        taken = Terms(terms.hashes[rows], terms.weights[rows])
         found, rising = np.zeros(len(ids), np.uint64), np.zeros(len(ids), bool)
-        found[rows], rising[rows] = self._add(chosen, taken, seconds[rows], founded, search=True)
+        for start in range(0, len(rows), _AT_ONCE):
+            some = rows[start : start + _AT_ONCE]
+            chosen = [ids[row] for row in some.tolist()]
+            # Redis and readers' profiles store story ids, so the formula must not change.
+            founded = [xxh3_64_intdigest(name.encode()) or 1 for name in chosen]
+            taken = Terms(terms.hashes[some], terms.weights[some])
+            found[some], rising[some] = self._add(chosen, taken, seconds[some], founded, True)
         return Assigned([f"{key:016x}" if key else None for key in found.tolist()], rising.tolist())
 
     def put(
@@ -87,12 +90,30 @@ class StoryFinder:
         self, ids: Sequence[str], terms: Terms, times: Array, stories: list[int], search: bool
     ) -> tuple[Array, Array]:
         known, free, slots, is_new = self._slots, self._free, [], []
+        oldest_slots = self._oldest_slots(times.max(initial=-np.inf))
         for name in ids:
             slot = known.pop(name, None)
             is_new.append(slot is None)
             if slot is None:
-                slot = free.pop() if free else known.popitem(last=False)[1]
+                slot = free.pop() if free else next(oldest_slots)
             known[name] = slot
             slots.append(slot)
         places = np.array(slots, np.int64), np.array(is_new, bool)
         return add_all(self._index, *places, terms, times, np.array(stories, np.uint64), search)
+
+    def _oldest_slots(self, incoming_time: float) -> Iterator[int]:
+        """Give up the slots of the articles that arrived first.
+
+        A backfill of old articles must not end the running stories. So for those, the later half of
+        the articles by their own times is spared.
+        """
+        times = self._index.articles["time"]
+        spared_after = incoming_time + FADING_SECONDS
+        if times.max() > spared_after:
+            spared_after = max(spared_after, float(np.median(times)))
+        while True:
+            name, slot = self._slots.popitem(last=False)
+            if times[slot] > spared_after:
+                self._slots[name] = slot
+            else:
+                yield slot

@@ -36,6 +36,18 @@ def test_stories_go_by_the_articles_dates_and_across_batches(
     assert first == second != later
 
 
+def test_the_order_of_the_files_lines_changes_no_story(cli, snapshot, wire, write, monkeypatch):
+    monkeypatch.setattr("stream_lda.cli.infer.BATCH_SIZE", 16)
+    dated = [article | {"published_at": 1.6e9 + 600 * i} for i, article in enumerate(wire)]
+    shuffled = np.random.default_rng(0).permutation(dated).tolist()
+    found = []
+    for name, articles in (("sorted", dated), ("shuffled", shuffled)):
+        printed = lines(cli("infer", write(Path(f"{name}.jsonl"), articles), "--model", snapshot))
+        assert [line["id"] for line in printed] == [article["id"] for article in articles]
+        found.append({line["id"]: line["story"] for line in printed})
+    assert found[0] == found[1] and 1 < len(set(found[0].values())) < len(wire)
+
+
 def test_bad_lines_and_dates_are_told_and_empty_articles_flagged(cli, snapshot):
     text = '{"id": 1, "body": "", "published_at": "01/02/2024"}\noops\n{"id": 3, "body": "x"}\n'
     result = cli("infer", "-", "--model", snapshot, stdin=text, status=1)

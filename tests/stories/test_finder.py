@@ -53,6 +53,15 @@ def test_a_slow_story_does_not_rise_and_neither_do_copies():
         assert len(set(stories)) == 1 and not any(rising)
 
 
+def test_a_backfill_neither_ends_running_stories_nor_goes_without_its_own():
+    finder, now = StoryFinder(capacity=8), 1000 * 86400
+    assign(finder, *((f"other {i}", f"other{i}", now - 1 - i) for i in range(7)))
+    (running,) = assign(finder, fire("a", now)).stories
+    old = [assign(finder, (f"old {i}", f"old{i // 2} own{i}", i)).stories for i in range(40)]
+    assert old[0::2] == old[1::2]
+    assert assign(finder, fire("b", now + 1)).stories == [running]
+
+
 def test_only_the_last_articles_are_remembered():
     finder = StoryFinder(capacity=4)
     (story,) = assign(finder, fire("a")).stories
