@@ -47,14 +47,13 @@ def infer(
 
     model, tally = load_model(settings, model_path), Counter[str]()
     is_archive = all(path.is_file() or path.is_dir() for path in files)
+    infer_columns = columns_of_archive if is_archive else columns_at_once
     with (
         reading(files, settings, "Inferring", bool(output) or not sys.stdout.isatty()) as articles,
         _writer(output) as write,
         PrefetchedBatches(articles, model.tokenizer, BATCH_SIZE, to_learn=False) as batches,
     ):
-        for columns in (columns_of_archive if is_archive else columns_at_once)(
-            model, batches, tally
-        ):
+        for columns in infer_columns(model, batches, tally):
             if write(columns) is False:
                 return
         if foreign := tally["foreign"]:

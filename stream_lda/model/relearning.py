@@ -54,7 +54,7 @@ class Relearning:
         if n - self._rebalanced_at >= constants.REVIEW_SHARE * n and lda.start_is_final_:
             sample = _with_words(reservoir.in_order(order[: constants.CLUSTERED_ARTICLES]))
             reused = slots.rebalance(lda, sample, n)
-            if self._is_unsettled(n, bool(reused)):
+            if self._is_unsettled(lda, n, bool(reused)):
                 recluster(lda, _with_words(reservoir), slots.protected)
                 turns = constants.MOST_PASSES
             self._rebalanced_at = n
@@ -63,14 +63,15 @@ class Relearning:
         self._unspent, self._place = 0, (self._place + turns) % 1
         return reused
 
-    def _is_unsettled(self, n: int, has_split: bool) -> bool:
+    def _is_unsettled(self, lda: StreamingLDA, n: int, has_split: bool) -> bool:
         """Whether the topics should be pulled towards clusters, which makes vectors less steady.
 
-        At the first rebalancing they have only just been made from clusters. Later it is worth it
-        while the model is small, and when whole subjects come and go, as in a sorted archive.
+        Unless they have only just been made from clusters, it is worth that while the model is
+        small, and when whole subjects come and go, as in a sorted archive.
         """
         in_upheaval = has_split and self._statistics.horizon <= constants.SHORTEST_HORIZON
-        return self._rebalanced_at > 0 and (n <= constants.SETTLING_ARTICLES or in_upheaval)
+        has_grown = n - lda.n_clustered_ >= constants.REVIEW_SHARE * n
+        return has_grown and (n <= constants.SETTLING_ARTICLES or in_upheaval)
 
     def get_state(self) -> State:
         return {
