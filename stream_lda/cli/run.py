@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import itertools
 import logging
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from stream_lda.cli.memory import keep_freed_memory, return_freed_memory
 from stream_lda.cli.options import with_settings
 from stream_lda.cli.process import ending_the_process, on_signal
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from stream_lda.stream.daemon import Daemon
 
 log = logging.getLogger(__name__)
-
-_M_ARENA_MAX = -8  # from malloc.h
 
 
 def time_option(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -53,7 +51,7 @@ def time_option(context: click.Context, option: click.Parameter, text: str | Non
 def run(settings: Settings, start_at: float | None, new_kafka_topic: bool) -> None:
     """Learn from Kafka and publish topic vectors to Redis, until stopped."""
     on_signal(lambda _: os._exit(0))  # importing may take long, and there is nothing to save yet
-    _glibc("mallopt", _M_ARENA_MAX, 1)  # one heap, so that what a thread frees another can use
+    keep_freed_memory()
     gc.disable()  # importing makes a great many objects, and no garbage
     from stream_lda.stream.daemon import Daemon
     from stream_lda.stream.learner import StartOptions
@@ -74,13 +72,7 @@ def _wait(daemon: Daemon, signals: list[int]) -> None:
         if signals or daemon.wait(0.25):
             return
         if tick % 40 == 0:
-            _glibc("malloc_trim", 0)  # or the memory that a backlog needed would stay ours
-
-
-def _glibc(function: str, *arguments: int) -> None:
-    """Call a function of glibc's allocator. With another C library this does nothing."""
-    if sys.platform == "linux" and (call := getattr(ctypes.CDLL(None), function, None)):
-        call(*arguments)
+            return_freed_memory()  # or the memory that a backlog needed would stay ours
 
 
 def _favour_latency() -> None:

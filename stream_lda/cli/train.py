@@ -10,6 +10,7 @@ import click
 
 from stream_lda.cli.batches import PrefetchedBatches
 from stream_lda.cli.files import Files, files_argument, other_language, reading, say
+from stream_lda.cli.memory import keep_freed_memory
 from stream_lda.cli.models import local_model, report_seeds, save_model
 from stream_lda.cli.options import with_settings
 from stream_lda.errors import StreamLDAError
@@ -44,6 +45,7 @@ def train(
     """
     from stream_lda.store.state_dir import StateDir
 
+    keep_freed_memory()
     state = StateDir(settings.daemon.state_dir)
     with ExitStack() as stack:
         if output:
