@@ -70,7 +70,7 @@ def synthetic_batch(random, first, n):
         np.full(n, 80),
         np.full(n, 0.95),
         Terms(words * np.uint32(2654435761), weights),
-        [[]] * n,
+        ["[]"] * n,
         np.ones(n, bool),
     )
     prints = (

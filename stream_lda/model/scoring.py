@@ -7,7 +7,7 @@ import numpy as np
 from stream_lda.model.counts import Array
 from stream_lda.model.intake.intake import MIN_COVERAGE
 from stream_lda.model.parts import ModelParts
-from stream_lda.model.phrases.keywords import Keywords
+from stream_lda.model.phrases.keywords import Keywords, decode_keywords
 from stream_lda.model.terms import Terms, terms_of
 from stream_lda.text import Bags
 
@@ -17,8 +17,12 @@ class Scores(NamedTuple):
     words: Array  # the known words of each; 0 if the vector says nothing about it
     coverage: Array  # the share of each one's words that the model knows
     terms: Terms
-    keywords: list[Keywords]
+    keywords_json: list[str]
     is_text: Array  # whether each was given as text, and not as tokens
+
+    @property
+    def keywords(self) -> list[Keywords]:
+        return decode_keywords(self.keywords_json)
 
 
 def score(parts: ModelParts, bags: Bags) -> Scores:

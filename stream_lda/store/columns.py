@@ -12,6 +12,7 @@ from stream_lda.settings.feed import RESERVED_FIELDS
 from stream_lda.store.holds import Hold
 from stream_lda.store.layout import pack_terms, top_json
 from stream_lda.store.scored import ArticleSummary, ScoredBatch
+from stream_lda.text import fingerprints
 
 INDEX_WEIGHT = 0.2  # an article is listed under its main topic, and any other this heavy
 
@@ -36,7 +37,7 @@ def columns_of(batch: ScoredBatch, now: float) -> Columns:
         ),
         "top": top_json(scores.vectors),
         "terms": pack_terms(*scores.terms),
-        "keywords": _json_texts(scores.keywords),
+        "keywords": scores.keywords_json,
         "topics": _listed_topics(scores.vectors),
         "words": _texts(scores.words.tolist()),
         "coverage": _texts(scores.coverage.astype(float).round(4).tolist()),
@@ -94,9 +95,10 @@ def _news_at(article: ArticleSummary, now: float) -> float:
 def fingerprints_of(batch: ScoredBatch, recent: float) -> tuple[NDArray[Any], NDArray[Any]]:
     """Signatures and bands as Redis stores them. Articles from before `recent` have bands of 0."""
     is_recent = [_news_at(article, recent) >= recent for article in batch.articles]
-    if batch.fingerprints is None or not any(is_recent):
+    found = any(is_recent) and (batch.fingerprints or (batch.bags and fingerprints(batch.bags)))
+    if not found:
         return np.empty(0), np.empty(0)
-    signatures, bands = batch.fingerprints
+    signatures, bands = found
     bands = bands * np.array(is_recent)[:, None]
     # Six bits of each MinHash value, as one printable character, tell agreement well enough.
     return (signatures & 63).astype(np.uint8) + ord("0"), np.asarray(bands, "<u8")
@@ -112,10 +114,6 @@ def _listed_topics(vectors: NDArray[Any]) -> list[str]:
 
 def _texts(numbers: Sequence[float]) -> list[str]:
     return _encode(numbers)[1:-1].decode().split(",")
-
-
-def _json_texts(values: Sequence[Any]) -> list[str]:
-    return msgspec.json.Encoder().encode_lines(values).decode().split("\n")[:-1]
 
 
 def _passed_through(fields: Mapping[str, str]) -> list[str]:

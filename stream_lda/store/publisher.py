@@ -204,7 +204,7 @@ class Publisher:
             if n_bytes > (2 * CALL_BYTES if stop - start > 1 else MAX_ARTICLE_BYTES):
                 refusal = Refusal(start, "too_large", f"it would take {n_bytes:,} bytes in Redis")
             else:
-                arrays = signatures[start:stop], bands[start:stop], *vectors[start:stop]
+                arrays = signatures[start:stop], bands[start:stop], vectors[start:stop]
                 blobs = [array.tobytes() for array in arrays] + held[start:stop]
                 try:
                     reply = self._call_with_stories(request, rows, blobs, batch, slice(start, stop))
@@ -215,7 +215,7 @@ class Publisher:
                 size = (stop - start) // 2
                 continue
             if refusal:
-                self._call(request, b"{}", [b"", b""])  # raises if the row is not the cause
+                self._call(request, b"{}", [b""] * 3)  # raises if the row is not the cause
                 published.refused += [refusal] * (stop - start)
             if stop == total:
                 return published

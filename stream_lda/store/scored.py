@@ -94,7 +94,8 @@ class ScoredBatch:
 
     articles: Sequence[ArticleSummary]
     scores: Scores
-    fingerprints: tuple[NDArray[Any], NDArray[np.uint64]] | None = None  # text.fingerprints(bags)
+    fingerprints: tuple[NDArray[Any], NDArray[np.uint64]] | None = None
+    """By default they are made from `bags`, if an article is recent enough to need them."""
     places: Sequence[Place] | None = None  # None for articles from files
     spans: Mapping[int, Span] = field(default_factory=dict)  # by partition
     bags: Bags | None = None  # what is kept of an article while it is held

@@ -7,11 +7,11 @@ format is at https://kafka.apache.org/documentation/#recordbatch.
 
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
 from crc32c import crc32c
-from kafka.consumer.fetcher import ConsumerRecord
 from kafka.record.util import decode_varint
 
 from stream_lda.stream.compression import decompress
@@ -30,6 +30,16 @@ _MAX_TIME = 2**63 - 1
 _MALFORMED = (ValueError, IndexError, struct.error)
 
 
+class KafkaRecord(msgspec.Struct, gc=False):
+    partition: int
+    offset: int
+    timestamp: int  # in milliseconds; -1 if the record has none
+    leader_epoch: int = -1
+    key: bytes | None = None
+    value: bytes | None = None
+    headers: Sequence[tuple[str, bytes | None]] = ()
+
+
 class Unreadable(NamedTuple):
     """Stands for the records from `offset` up to `end`, which cannot be handed on."""
 
@@ -44,7 +54,7 @@ class Unreadable(NamedTuple):
         return Unreadable(offset, end, "corrupt", detail)
 
 
-Unpacked = tuple[ConsumerRecord | Unreadable, int]
+Unpacked = tuple[KafkaRecord | Unreadable, int]
 """A record, and the bytes that it takes once decompressed."""
 
 
@@ -76,23 +86,24 @@ class Batch(NamedTuple):
         """Whether this marker aborts its transaction. Compaction leaves markers with no record."""
         return any(
             not isinstance(record, Unreadable) and (record.key or b"")[2:4] == _ABORT
-            for record, _ in self.unpack("", 0, max_bytes=1024)
+            for record, _ in self.unpack(0, max_bytes=1024)
         )
 
-    def unpack(self, topic: str, partition: int, max_bytes: int) -> Iterator[Unpacked]:
+    def unpack(self, partition: int, max_bytes: int) -> Iterator[Unpacked]:
         """The records in order. One over `max_bytes`, or a damaged remainder, is Unreadable."""
         try:
             if self.format < 2:
-                yield from self._unpack_legacy(topic, partition)
+                yield from self._unpack_legacy(partition)
             else:
-                yield from self._unpack(topic, partition, max_bytes)
+                yield from self._unpack(partition, max_bytes)
         except _MALFORMED as error:
             yield Unreadable.corrupt(self.start, self.end, error), 0
 
-    def _unpack(self, topic: str, partition: int, max_bytes: int) -> Iterator[Unpacked]:
+    def _unpack(self, partition: int, max_bytes: int) -> Iterator[Unpacked]:
         pieces = decompress(self.attributes & _CODEC, self.data[_HEADER.size :])
-        time_type = int(bool(self.attributes & _APPEND_TIME))
-        data, at, previous = b"", 0, self.start - 1
+        start, first_time, epoch = self.start, self.first_time, self.leader_epoch
+        has_append_time = self.attributes & _APPEND_TIME
+        data, at, previous = b"", 0, start - 1
         for _ in range(self.n_records):
             if at + _RECORD_START > len(data):
                 data, at = _advance(pieces, data, at, _RECORD_START), 0
@@ -102,7 +113,7 @@ class Batch(NamedTuple):
             end = at + size
             delay, at = decode_varint(data, at + 1)
             offset, at = decode_varint(data, at)
-            offset += self.start
+            offset += start
             if not previous < offset < self.end:
                 raise ValueError("its offsets are out of order")
             previous = offset
@@ -112,18 +123,17 @@ class Batch(NamedTuple):
             else:
                 key, at = _field(data, at)
                 value, at = _field(data, at)
-                headers = _headers(data, at) if data[at] else []
+                headers = _headers(data, at) if data[at] else ()
                 if not at < end <= len(data):
                     raise ValueError("a record's length is wrong")
-                time = self.latest_time if time_type else min(self.first_time + delay, _MAX_TIME)
-                place = topic, partition, self.leader_epoch, offset, time, time_type
-                yield ConsumerRecord(*place, key, value, headers, None, -1, -1, -1), size
+                time = self.latest_time if has_append_time else min(first_time + delay, _MAX_TIME)
+                yield KafkaRecord(partition, offset, time, epoch, key, value, headers), size
             at = end
 
-    def _unpack_legacy(self, topic: str, partition: int) -> Iterator[Unpacked]:
+    def _unpack_legacy(self, partition: int) -> Iterator[Unpacked]:
         """In the old formats a batch is one message, whose value may be others, compressed."""
         messages: Iterable[Batch] = [self]
-        shift, time_type = 0, int(bool(self.attributes & _APPEND_TIME))
+        shift = 0
         if codec := self.attributes & _CODEC:
             content = bytearray()
             for piece in decompress(codec, self._legacy_fields()[1] or b""):
@@ -138,9 +148,9 @@ class Batch(NamedTuple):
         for message in messages:
             if not message.intact or message.format != self.format:
                 raise ValueError("a message in it is damaged")
-            time = (self if time_type else message).first_time
-            place = topic, partition, -1, message.start + shift, time, time_type
-            record = ConsumerRecord(*place, *message._legacy_fields(), [], None, -1, -1, -1)
+            time = (self if self.attributes & _APPEND_TIME else message).first_time
+            key, value = message._legacy_fields()
+            record = KafkaRecord(partition, message.start + shift, time, key=key, value=value)
             yield record, len(message.data)
 
     def _legacy_fields(self) -> list[bytes | None]:

@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from kafka import TopicPartition
-from kafka.consumer.fetcher import ConsumerRecord
 
-from stream_lda.stream.batches import Batch, Unpacked, Unreadable
+from stream_lda.stream.batches import Batch, KafkaRecord, Unpacked, Unreadable
 
 RECORD_BYTES = 1000  # what any record costs to hold, besides its content
 HEADER_BYTES = 100
@@ -30,7 +29,7 @@ class Fetch:
     ) -> None:
         self.position = self.end = position
         self.leader_epoch = -1
-        self._topic, self._partition = source
+        self._partition = source.partition
         self._batches: deque[Batch] = deque()
         self._unpacking: Iterator[Unpacked] | None = None  # of the first of `_batches`
         sound, lost_until = _sound_run(batches, position, high_watermark)
@@ -52,12 +51,12 @@ class Fetch:
 
     def take(
         self, room: int, max_record_bytes: int
-    ) -> tuple[list[ConsumerRecord], list[Unreadable], int]:
+    ) -> tuple[list[KafkaRecord], list[Unreadable], int]:
         """Unpack records, and move `position`, until they fill `room` bytes or run out.
 
         Returns the records, what could not be read, and the bytes that they filled.
         """
-        records: list[ConsumerRecord] = []
+        records: list[KafkaRecord] = []
         unreadable, used = [], 0
         if self.damaged:
             unreadable.append(Unreadable.corrupt(self.position, self.end, "it is damaged"))
@@ -65,7 +64,7 @@ class Fetch:
             batch = self._batches[0]
             if batch.end > self.position:
                 if self._unpacking is None:
-                    self._unpacking = batch.unpack(self._topic, self._partition, max_record_bytes)
+                    self._unpacking = batch.unpack(self._partition, max_record_bytes)
                 for record, size in self._unpacking:
                     if isinstance(record, Unreadable):
                         if record.end <= self.position:

@@ -25,12 +25,13 @@ class Merger:
         self, read: list[RecordRange], behind: Collection[int], now: float
     ) -> list[RecordRange]:
         """The ranges to score now, given those just `read` and the partitions that have more."""
-        ranges, self._waiting = self._waiting + [(records, now) for records in read], []
+        waited, self._waiting = self._waiting, []
+        ranges = waited + [(records, now) for records in read]
         if not (read and behind):
             return [records for records, _ in ranges]
         self._reached |= {r.partition: _times(r)[-1] for r in read if r.articles}
         reached = min(self._reached.get(partition, -math.inf) for partition in behind)
-        if sum(range_bytes(records) for records, _ in ranges) > MAX_WAITING_BYTES:
+        if sum(range_bytes(records) for records, _ in waited) > MAX_WAITING_BYTES:
             reached = math.inf
 
         # Go backwards: once part of a partition is due, so is all that comes before it.

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from kafka.consumer.fetcher import ConsumerRecord
 from xxhash import xxh3_64_hexdigest
 
 from stream_lda.articles import Article, Decoder
@@ -15,19 +14,19 @@ from stream_lda.articles.limits import CLOCK_ERROR_SECONDS
 from stream_lda.errors import BadArticle
 from stream_lda.store.publisher import Refusal
 from stream_lda.store.scored import ArticleSummary, Place
+from stream_lda.stream.batches import KafkaRecord
 from stream_lda.text import Bags, Tokenizer
 
 
 class RejectedRecord(NamedTuple):
-    record: ConsumerRecord
+    record: KafkaRecord
     reason: str
     detail: str
 
     @classmethod
     def at(cls, place: Place, reason: str, detail: str) -> "RejectedRecord":
         """A reject that is found once the record has been freed, and only its place is known."""
-        known = dict(zip(("partition", "offset", "timestamp"), place, strict=True), headers=[])
-        return cls(ConsumerRecord(**dict.fromkeys(ConsumerRecord._fields) | known), reason, detail)
+        return cls(KafkaRecord(*place), reason, detail)
 
     @property
     def place(self) -> Place:
@@ -114,7 +113,7 @@ class Parser(NamedTuple):
     tokenizer: Tokenizer
 
     def parse(
-        self, partition: int, start: int, end: int, records: Sequence[ConsumerRecord]
+        self, partition: int, start: int, end: int, records: Sequence[KafkaRecord]
     ) -> RecordRange:
         """Each record becomes an article or a reject, whatever goes wrong with it."""
         bad_dates, now = self.decoder.bad_dates, time.time()
@@ -144,7 +143,7 @@ class Parser(NamedTuple):
         places = [(partition, record.offset, max(record.timestamp, 0)) for record in read]
         return RecordRange(partition, start, end, summaries, places, bags, rejects, misdated)
 
-    def _decode(self, record: ConsumerRecord, now: float) -> tuple[ArticleSummary, Article]:
+    def _decode(self, record: KafkaRecord, now: float) -> tuple[ArticleSummary, Article]:
         stamp = max(record.timestamp, 0) / 1000 or None  # a producer may leave it out
         article = self.decoder.decode(record.value, record.key, stamp)
         is_ahead = stamp is not None and stamp > now + CLOCK_ERROR_SECONDS
@@ -155,7 +154,7 @@ class Parser(NamedTuple):
         return ArticleSummary.of(article, sent_at, _key_digest(record, article), epoch), article
 
 
-def _key_digest(record: ConsumerRecord, article: Article) -> str | None:
+def _key_digest(record: KafkaRecord, article: Article) -> str | None:
     """Names the key of an article whose id is another, or of a retraction that has only a key."""
     key = record.key
     if key and (

@@ -10,6 +10,7 @@ from operator import itemgetter
 
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+from msgspec.structs import replace
 
 from stream_lda.articles import Decoder
 from stream_lda.errors import StreamLDAError
@@ -182,7 +183,7 @@ class DeadLetters:
         )
         sent = []
         for reject in rejects:
-            record = reject.record if whole else reject.record._replace(value=b"", headers=[])
+            record = reject.record if whole else replace(reject.record, value=b"", headers=())
             # kafka-python writes no null header, and no record whose key and value are both null.
             headers = [(name, data or b"") for name, data in record.headers] + self._headers(reject)
             key, value = record.key, b"" if record.key is record.value is None else record.value

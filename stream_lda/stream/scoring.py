@@ -9,7 +9,7 @@ from stream_lda.store.publisher import Refusal
 from stream_lda.store.scored import ArticleSummary, Place, ScoredBatch
 from stream_lda.stream.merging import time_order
 from stream_lda.stream.records import RecordRange, failing_rows
-from stream_lda.text import Bags, fingerprints
+from stream_lda.text import Bags
 
 
 def scored(
@@ -18,7 +18,7 @@ def scored(
     scores = model.score(bags)
     if not np.isfinite(scores.vectors).all():
         raise FloatingPointError("a vector is not finite")
-    return ScoredBatch(articles, scores, fingerprints(bags), places, bags=bags)
+    return ScoredBatch(articles, scores, places=places, bags=bags)
 
 
 def unscorable(model: TopicModel, bags: Bags) -> list[Refusal]:

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_lda import TopicModel
+from stream_lda.model.phrases.keywords import decode_keywords
 from stream_lda.model.phrases.phrase_model import PhraseModel
 from stream_lda.model.storage.state import StateReader
 from stream_lda.settings.text import TextSettings
@@ -25,11 +26,15 @@ STORY = (
 )
 
 
+def keywords_of(model, bags):
+    return decode_keywords(model.keywords(bags))
+
+
 def keywords(document, learned=(), **options):
     tokenizer = get_tokenizer(TextSettings(**options))
     model = PhraseModel(tokenizer)
     model.learn(tokenizer.bags(learned))
-    return [phrase for phrase, _ in model.keywords(tokenizer.bags([document]))[0]]
+    return [phrase for phrase, _ in keywords_of(model, tokenizer.bags([document]))[0]]
 
 
 def news(sentence, n=10):
@@ -149,9 +154,14 @@ def test_any_articles_keywords_do_not_depend_on_its_batch(language, documents):
     model, bags = PhraseModel(tokenizer), tokenizer.bags(documents)
     for _ in range(4):
         model.learn(bags)
-    together = model.keywords(bags)
-    assert together == [model.keywords(tokenizer.bags([one]))[0] for one in documents]
+    together = keywords_of(model, bags)
+    assert together == [keywords_of(model, tokenizer.bags([one]))[0] for one in documents]
     assert all(0 < len(phrase.encode()) <= 64 for row in together for phrase, _ in row)
+
+
+@pytest.mark.parametrize("token", ['a "b"', "c:\\u0041", "\t\x1f" * 32, "line\u2028é"])
+def test_a_token_is_a_keyword_whatever_its_characters(token):
+    assert keywords([token]) == [token]
 
 
 def test_a_phrase_outlasts_a_flood_of_junk_and_a_restart():
@@ -166,7 +176,7 @@ def test_a_phrase_outlasts_a_flood_of_junk_and_a_restart():
     assert sum(np.asarray(value).nbytes for value in state.values()) < 6e6
     restored = PhraseModel(tokenizer)
     restored.set_state(StateReader(state))
-    assert restored.keywords(tokenizer.bags(["\nOn a carbon tax."])) == [[("carbon tax", 1.0)]]
+    assert keywords_of(restored, tokenizer.bags(["\nOn a carbon tax."])) == [[("carbon tax", 1.0)]]
 
 
 def test_real_news_is_known_by_its_names(corpora):
@@ -175,7 +185,7 @@ def test_real_news_is_known_by_its_names(corpora):
     tokenizer = get_tokenizer(TextSettings())
     model, bags = PhraseModel(tokenizer), tokenizer.bags(texts)
     model.learn(bags)
-    found = [{phrase for phrase, _ in row} for row in model.keywords(bags)]
+    found = [{phrase for phrase, _ in row} for row in keywords_of(model, bags)]
     for name in ("Chris Christie", "Supreme Court", "minimum wage"):
         about = [row for row, text in zip(found, texts, strict=True) if text[:1000].count(name) > 1]
         assert len(about) > 3 and np.mean([name in row for row in about]) > 0.7

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import redis
 
@@ -159,7 +160,7 @@ def batch(records, spans=None, from_file=False):
         vectors=np.array([record.vector for record in records]),
         words=np.array([record.words for record in records]),
         coverage=np.full(len(records), 0.9, np.float32),
-        keywords=[record.keywords for record in records],
+        keywords_json=[msgspec.json.encode(record.keywords).decode() for record in records],
         is_text=np.array([record.article.tokens is None for record in records]),
         terms=terms_from([record.terms for record in records]),
     )

@@ -9,12 +9,12 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kafka.consumer.fetcher import ConsumerRecord
 
 from benchmarks.kafka_wire import batch, produce
 from stream_lda.articles import Decoder
 from stream_lda.settings import FeedSettings, TextSettings
 from stream_lda.stream import inbox, learner, minibatches, reader
+from stream_lda.stream.batches import KafkaRecord
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.kafka_topic import KafkaTopic
 from stream_lda.stream.minibatches import MAX_LEXICONS, Buffer
@@ -33,7 +33,7 @@ def with_tokens(name, n_tokens, length=1):
 
 def parsed(partition, start, values):
     records = [
-        ConsumerRecord("", partition, 0, offset, offset + 1, 0, None, value, [], None, 0, 0, 0)
+        KafkaRecord(partition, offset, offset + 1, 0, value=value)
         for offset, value in enumerate(values, start)
     ]
     return PARSER.parse(partition, start, start + len(records), records)

@@ -61,7 +61,7 @@ def test_records_are_those_that_kafka_python_reads(records, codec, position, roo
     while fetched.position < fetched.end:
         taken, unreadable, _ = fetched.take(room, MB)
         assert not unreadable
-        found += [(r.offset, r.timestamp, r.key, r.value, r.headers) for r in taken]
+        found += [(r.offset, r.timestamp, r.key, r.value, list(r.headers)) for r in taken]
         if interrupt:
             fetched.close()
     assert found == expected

@@ -99,7 +99,7 @@ def test_a_script_that_fails_whatever_the_record_stops_the_scorer(
     desk, run = Desk(room), Database.run
 
     def failing(db, script, *arguments):
-        if script == "publish" and len(arguments) >= 5 + least_rows:
+        if script == "publish" and len(arguments[5]) >= least_rows:  # the vectors
             raise ScriptError("unknown command")
         return run(db, script, *arguments)
 

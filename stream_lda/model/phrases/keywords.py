@@ -1,8 +1,10 @@
 """An article's keywords: the phrases of its opening that are rare, and that it keeps using."""
 
-from itertools import pairwise
+import functools
+from collections.abc import Sequence
 from typing import TypeAlias
 
+import msgspec
 import numpy as np
 
 from stream_lda.compiled import helper, kernel
@@ -23,6 +25,9 @@ _LEAD_WORDS = 12  # the first word counts double, and the bonus falls by e in th
 _NAME, _SEVERAL_WORDS, _TITLED = 1.7, 1.4, 0.7  # factors; the last is for "Mr Blair"
 _EVERYDAY_SHARE = 0.05  # of the articles have a word such as "president", which adds nothing
 _STEPS, _PLACES = 1 << 20, 1 << 16  # a *rank* is a weight in steps, and then a place from the end
+_OPEN, _CLOSE, _QUOTE, _COMMA, _PERIOD, _BACKSLASH, _U, _ZERO, _SPACE, _NEWLINE = b'[]",.\\u0 \n'
+_HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
+_MAX_JSON_BYTES = MAX_KEYWORDS * (len(r"\u0000") * MAX_PHRASE_BYTES + len('["",1.00],')) + 3
 
 
 @helper
@@ -55,7 +60,8 @@ def _rank(
             continue
         last, is_name = firsts[i + length - 1], phrases.kinds[i] > COMMON
         count = words.counts[i + length - 1] or counts[last]
-        weight = rarity[phrases.articles[i]] * lead[last - first] * (_NAME if is_name else 1)
+        weight = rarity[min(phrases.articles[i], len(rarity) - 1)]
+        weight = weight * lead[last - first] * (_NAME if is_name else 1)
         if length > 1:
             weight *= _SEVERAL_WORDS * (_TITLED if is_name and traits & SHORT else 1)
             # The later uses of "Mueller" count for the first full name that ends with it.
@@ -70,37 +76,56 @@ def _rank(
 
 
 @helper
-def _write(words: OpeningWords, phrases: Phrases, i: int, book: Book, out: Array, at: int) -> int:
-    """Write a phrase and a NUL at `out[at]`, and return where they end."""
+def _put(out: Array, at: int, codes: tuple[int, ...]) -> int:
+    for i in range(len(codes)):
+        out[np.uint64(at + i)] = codes[i]
+    return at + len(codes)
+
+
+@helper
+def _put_in_string(out: Array, at: int, byte: int) -> int:
+    if byte < _SPACE or byte in (_QUOTE, _BACKSLASH):
+        high, low = int(np.int64(_HEX[byte >> 4])), int(np.int64(_HEX[byte & 15]))
+        return _put(out, at, (_BACKSLASH, _U, _ZERO, _ZERO, high, low))
+    out[np.uint64(at)] = byte
+    return at + 1
+
+
+@helper
+def _write(
+    words: OpeningWords, phrases: Phrases, i: int, book: Book, percent: int, out: Array, at: int
+) -> int:
+    """Write `["phrase",0.25],` at `out[at]`, and return where it ends."""
+    at = _put(out, at, (_OPEN, _QUOTE))
     slot = -1 if words.traits[i] & TELLS_CASE else find(book, phrases.keys[i])
     if slot >= 0 and book.votes[slot]:
         for j in range(MAX_PHRASE_BYTES):
-            out[at] = book.spellings[slot, j]
-            at += out[at] > 0
+            if not book.spellings[slot, j]:
+                break
+            at = _put_in_string(out, at, int(np.int64(book.spellings[slot, j])))
     else:
         for j in range(words.starts[i], words.ends[i + phrases.lengths[i] - 1]):
-            out[at] = written(words.text, j)
-            at += 1
-    out[at] = 0
-    return at + 1
+            at = _put_in_string(out, at, written(words.text, j))
+    units, tenths, rest = _ZERO + percent // 100, _ZERO + percent // 10 % 10, _ZERO + percent % 10
+    return _put(out, at, (_QUOTE, _COMMA, units, _PERIOD, tenths, rest, _CLOSE, _COMMA))
 
 
 @kernel
 def _choose(
     words: OpeningWords, phrases: Phrases, book: Book, n_articles: int, rarity: Array, lead: Array,
-    salt: np.uint64, table: Array, out: Array, chosen: Array, bounds: Array,
+    salt: np.uint64, table: Array, out: Array,
 ) -> int:  # fmt: skip
-    """Write the keywords to `out` and their weights to `chosen`. Returns the bytes written."""
+    """Write a line of JSON for each article to `out`. Returns the bytes written."""
     size = len(phrases.keys)
     firsts, counts, ranks = np.empty(size, np.int64), np.empty(size), np.empty(size, np.int64)
     owners, is_said = np.zeros(size, np.uint64), np.zeros(size, np.bool_)
-    at = n = 0
-    for row in range(len(bounds) - 1):
+    at = 0
+    for row in range(len(words.bounds) - 1):
         first, end, top = words.bounds[row], words.bounds[row + 1], 0
         _find_repeats(words, first, end, salt, table, firsts, counts)
         n_ranks = _rank(words, phrases, first, end, rarity, lead, firsts, counts, owners, ranks)
-        rank = 1 << 62
-        while n - bounds[row] < MAX_KEYWORDS:
+        out[at], at, n, rank = _OPEN, at + 1, 0, 1 << 62
+        while n < MAX_KEYWORDS:
             last, rank = rank, 0
             for i in range(n_ranks):
                 rank = max(rank, ranks[i] if ranks[i] < last else 0)
@@ -116,26 +141,32 @@ def _choose(
             if adds or not repeats:
                 for i in inside:
                     is_said[firsts[i]] = True
-                at = _write(words, phrases, best, book, out, at)
-                chosen[n], n = rank / top, n + 1
-        bounds[row + 1] = n
+                percent = int(rank / top * 100 + 0.5)
+                at, n = _write(words, phrases, best, book, percent, out, at), n + 1
+        at = _put(out, at - (n > 0), (_CLOSE, _NEWLINE))
     return at
 
 
 def choose_keywords(
     words: OpeningWords, phrases: Phrases, book: Book, n_articles: int
-) -> list[Keywords]:
-    """The keywords of each article. `n_articles` is how many the phrases were counted in."""
+) -> list[str]:
+    """Each article's `Keywords`, as the JSON that Redis stores, since objects would cost as much
+    as choosing them. `n_articles` is how many the phrases were counted in."""
     n_rows, longest = len(words.bounds) - 1, int(np.diff(words.bounds).max(initial=0))
-    held = np.arange(phrases.articles.max(initial=0) + 1)
-    rarity = 1 + np.log(np.maximum((n_articles + _PRIOR_ARTICLES) / (held + _PRIOR_ARTICLES), 1))
     lead = 1 + np.exp(np.arange(longest) / -_LEAD_WORDS)
     table = np.full(4 << longest.bit_length(), -1)
-    out = np.empty(n_rows * MAX_KEYWORDS * (MAX_PHRASE_BYTES + 1), np.uint8)
-    weights, bounds = np.empty(n_rows * MAX_KEYWORDS), np.zeros(n_rows + 1, np.int64)
-    size = _choose(
-        words, phrases, book, n_articles, rarity, lead, SALT, table, out, weights, bounds
+    out = np.empty(n_rows * _MAX_JSON_BYTES, np.uint8)
+    size = _choose(words, phrases, book, n_articles, _rarity(n_articles), lead, SALT, table, out)
+    return str(out[:size].data, "utf-8", "replace").split("\n")[:-1]
+
+
+def decode_keywords(texts: Sequence[str]) -> list[Keywords]:
+    return msgspec.json.Decoder(Keywords).decode_lines("\n".join(texts))
+
+
+@functools.lru_cache(maxsize=2)
+def _rarity(n_articles: int) -> Array:
+    """The IDF of a phrase, by how many of the articles have it."""
+    return 1 + np.log(
+        (n_articles + _PRIOR_ARTICLES) / (np.arange(n_articles + 1) + _PRIOR_ARTICLES)
     )
-    spelt = out[:size].tobytes().decode(errors="replace").split("\0")
-    pairs = list(zip(spelt, weights[: bounds[-1]].round(2).tolist(), strict=False))
-    return [pairs[start:end] for start, end in pairwise(bounds.tolist())]

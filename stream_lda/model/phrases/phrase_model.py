@@ -7,7 +7,7 @@ import numpy as np
 from stream_lda.model.counts import Array
 from stream_lda.model.phrases.book import Book
 from stream_lda.model.phrases.joining import join
-from stream_lda.model.phrases.keywords import Keywords, choose_keywords
+from stream_lda.model.phrases.keywords import choose_keywords
 from stream_lda.model.phrases.tally import Tally, fill_used
 from stream_lda.model.storage.state import State, StateReader, nested
 from stream_lda.text import Bags, Tokenizer
@@ -43,9 +43,10 @@ class PhraseModel:
                 self.book.articles[:] //= 2
                 self.book.uses[:] //= 2
 
-    def keywords(self, bags: Bags) -> list[Keywords]:
+    def keywords(self, bags: Bags) -> list[str]:
+        """Each article's keywords as JSON, which `decode_keywords` reads."""
         if not any(bags.openings):
-            return [[] for _ in range(len(bags))]
+            return ["[]"] * len(bags)
         found = []
         for part in _parts(bags, np.arange(len(bags))):
             words = self._tokenizer.opening_words(part)

@@ -15,7 +15,10 @@ _JUDGED_ARTICLES = 1024
 
 def topic_similarity(lda: StreamingLDA) -> Array:
     """Bhattacharyya's coefficient of each pair of topics, from 0 to 1, with 0 on the diagonal."""
-    common = np.argsort(-lda.word_frequencies(), kind="stable")[:_COMPARED_WORDS]
+    frequencies = lda.word_frequencies()
+    least = np.sort(frequencies)[-_COMPARED_WORDS:].min(initial=np.inf)
+    common = np.flatnonzero(frequencies >= least)  # a stable sort of all words is slow
+    common = common[np.argsort(-frequencies[common], kind="stable")[:_COMPARED_WORDS]]
     roots = np.sqrt(normalised(lda.word_probabilities(common).T))
     similarity: Array = np.einsum("ik,jk->ij", roots, roots)
     np.fill_diagonal(similarity, 0)

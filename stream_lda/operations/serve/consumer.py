@@ -8,7 +8,6 @@ from typing import Any, cast
 
 import msgspec
 from kafka import KafkaProducer
-from kafka.consumer.fetcher import ConsumerRecord
 
 from stream_lda.articles import Decoder
 from stream_lda.articles.reads import MAX_READ_BYTES, ReadRecord, parse_read
@@ -19,6 +18,7 @@ from stream_lda.operations.serve.recorder import Logged, Recorder
 from stream_lda.settings import FeedSettings
 from stream_lda.store.connection import Database
 from stream_lda.store.sentinel import Copies
+from stream_lda.stream.batches import KafkaRecord
 from stream_lda.stream.checkpoint import Offsets
 from stream_lda.stream.clients import open_producer
 from stream_lda.stream.group import GroupReader
@@ -60,7 +60,7 @@ class _Parser:
     decoder = Decoder(FeedSettings(max_record_bytes=MAX_READ_BYTES))
     tokenizer = None
 
-    def parse(self, partition: int, _: int, end: int, records: Sequence[ConsumerRecord]) -> _Range:
+    def parse(self, partition: int, _: int, end: int, records: Sequence[KafkaRecord]) -> _Range:
         parsed, now = _Range(partition, end, [], []), time.time()
         for record in records:
             sent_at = min(max(record.timestamp, 0) / 1000 or now, now)

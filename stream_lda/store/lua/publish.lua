@@ -1,7 +1,7 @@
 -- Applies a batch of records: vectors, indexes, holds, stories, events, and last the ledger and
 -- progress.
--- ARGV: limits, the call, the columns (all JSON); signatures and bands (binary, or empty); each
--- vector; and, if any row may be held, each row's hold (binary, or empty).
+-- ARGV: limits, the call, the columns (all JSON); signatures and bands (binary, or empty); the
+-- vectors, end to end; and, if any row may be held, each row's hold (binary, or empty).
 -- uses: stories ledger duplicates write rules
 local rows, NONE = cjson.decode(ARGV[3]), {}
 local ids = rows.id or NONE
@@ -59,7 +59,7 @@ local pending, changed = {}, {} -- each id's last applied record, and those ids 
 local events, claimed_keys, fates = {}, {}, {}
 local written, retracted, held, duplicates = 0, 0, 0, 0
 local finder = ARGV[4] ~= '' and duplicate_finder(n, ARGV[4], ARGV[5], pending, limits)
-local with_holds = #ARGV > 5 + n
+local with_holds = #ARGV > 6
 -- Holds that are not embargoes may take half of the room, so that they crowd out none that is.
 local room = with_holds and limits.max_held_bytes / 2 - (call('GET', HELD_BYTES) or 0)
 
@@ -72,17 +72,18 @@ if model[3] and model[3] ~= request.version then
 end
 
 local function read_record(row)
-  local live = not rows.retracted[row]
+  local live, width = not rows.retracted[row], #ARGV[6] / n
+  local vector = sub(ARGV[6], (row - 1) * width + 1, row * width)
   local record = {id = ids[row], row = row, live = live, announce = not muted[row],
     has_words = live and rows.words[row] ~= '0', epoch = epochs[row] or nil,
-    time = rows.time and rows.time[row] or '0', vector = ARGV[5 + row],
+    time = rows.time and rows.time[row] or '0', vector = vector,
     partition = rows.partition and rows.partition[row], offset = rows.offset and rows.offset[row],
     digest = live and rows.digest[row] or nil, published_at = rows.published_at[row],
     news_at = news_times[row] or rows.published_at[row], topics = ''}
   if not live then record.retracted_at_time = true end
   if keys[row] then record.key = keys[row] end
   if embargoes[row] then record.embargo = embargoes[row] end
-  if with_holds and ARGV[5 + n + row] ~= '' then record.hold = ARGV[5 + n + row] end
+  if with_holds and ARGV[6 + row] ~= '' then record.hold = ARGV[6 + row] end
   return record
 end
 
