@@ -75,6 +75,18 @@ spec:
   ports:
     - { name: http, port: 9465, targetPort: http }
 ---
+# Lists every pod, ready or not, so that Prometheus can scrape each one.
+apiVersion: v1
+kind: Service
+metadata:
+  name: stream-lda-serve-pods
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: { app.kubernetes.io/name: stream-lda-serve }
+  ports:
+    - { name: http, port: 9464, targetPort: http }
+---
 # Headlines need no token, so only this namespace and Prometheus's may connect.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

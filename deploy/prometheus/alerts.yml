@@ -1,4 +1,5 @@
-# One deployment is one job. The first two alerts expect it to be called `stream-lda`.
+# The daemon's replicas are one job, and those of `serve` are another. The alerts on `up` expect
+# them to be called `stream-lda` and `stream-lda-serve`.
 groups:
   - name: stream-lda
     rules:
@@ -194,3 +195,49 @@ groups:
           summary: No articles are arriving.
           description: The last came {{ $value | humanizeDuration }} ago.
           runbook: docs/deployment.md#streamldafeedsilent
+
+      # `serve` is optional, so this fires only if it has been a target within the last day.
+      - alert: StreamLdaServeDown
+        expr: |
+          count by (job) (last_over_time(up{job="stream-lda-serve"}[1d]))
+            unless max by (job) (up) == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No replica of `serve` answers, so there are no recommendations or pushes.
+          runbook: docs/deployment.md#streamldaservedown
+
+      - alert: StreamLdaServeRetrying
+        expr: sum by (job, service) (rate(stream_lda_serve_outages_total[3m])) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Kafka or Redis is down, full or refusing for `serve`.
+          description: Its calls to {{ $labels.service }} keep failing.
+          runbook: docs/deployment.md#streamldaserveretrying
+
+      # More than a minute's work is waiting. At five minutes behind, `serve` stops pushing.
+      - alert: StreamLdaReadsLagging
+        expr: |
+          sum by (job) (stream_lda_serve_reads_lag)
+            / sum by (job) (rate(stream_lda_serve_reads_total[5m])) > 60
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: Profiles are out of date, and pushes may be waiting.
+          runbook: docs/deployment.md#streamldareadslagging
+
+      # More records are discarded than counted, and more than a stray few.
+      - alert: StreamLdaReadsDiscarded
+        expr: |
+          sum by (job, fate) (
+            increase(stream_lda_serve_reads_total{fate=~"rejected|unknown_article"}[1h])
+          ) > 20
+            > on (job) group_left
+              sum by (job) (increase(stream_lda_serve_reads_total{fate="counted"}[1h]))
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Most reads do not reach a profile.
+          description: About {{ $value | humanize }} in an hour, as {{ $labels.fate }}.
+          runbook: docs/deployment.md#streamldareadsdiscarded

@@ -301,3 +301,57 @@ tests:
       - <<: *quiet
         eval_time: 20m
         exp_samples: [{ labels: '{alertname="StreamLdaTransactionOpen"}', value: 1 }]
+
+  - name: one replica of serve is enough, and then the other vanishes
+    interval: 1m
+    input_series:
+      - *up
+      - series: up{job="stream-lda-serve", instance="a"}
+        values: 1x4 0x40
+      - series: up{job="stream-lda-serve", instance="b"}
+        values: 1x19 stale
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 19m }
+      - <<: *quiet
+        eval_time: 27m
+        exp_samples: [{ labels: '{alertname="StreamLdaServeDown"}', value: 1 }]
+
+  - name: serve retries for a moment, and then keeps retrying
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_serve_outages_total{job="stream-lda-serve", service="kafka"}
+        values: 1x9 20x9 50+30x15
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 16m }
+      - <<: *quiet
+        eval_time: 27m
+        exp_samples: [{ labels: '{alertname="StreamLdaServeRetrying"}', value: 1 }]
+
+  - name: serve keeps up with the reads, and then stops consuming
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_serve_reads_total{job="stream-lda-serve", fate="counted"}
+        values: 0+6000x29 174000x30
+      - series: stream_lda_serve_reads_lag{job="stream-lda-serve"}
+        values: 500x29 6000+6000x30
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 29m }
+      - <<: *quiet
+        eval_time: 43m
+        exp_samples: [{ labels: '{alertname="StreamLdaReadsLagging"}', value: 1 }]
+
+  - name: some reads are of other pages, and then the site's ids stop matching
+    interval: 1m
+    input_series:
+      - *up
+      - series: stream_lda_serve_reads_total{job="stream-lda-serve", fate="counted"}
+        values: 0+100x59 5900x90
+      - series: stream_lda_serve_reads_total{job="stream-lda-serve", fate="unknown_article"}
+        values: 0+30x59 1900+130x90
+    promql_expr_test:
+      - { <<: *quiet, eval_time: 59m }
+      - <<: *quiet
+        eval_time: 110m
+        exp_samples: [{ labels: '{alertname="StreamLdaReadsDiscarded"}', value: 1 }]

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from stream_lda.monitor.metrics import Metrics
+from stream_lda.operations.serve.metrics import ServeMetrics
 from stream_lda.settings import load_settings
 
 ROOT = Path(__file__).parents[2]
@@ -119,10 +120,11 @@ def test_an_alert_has_a_hold_a_severity_a_firing_case_and_a_runbook_entry(name):
     assert f"\n### {name}\n" in MANUAL
 
 
-def test_the_alerts_name_only_metrics_that_the_daemon_exports():
+def test_the_alerts_name_only_metrics_that_are_exported():
     exported = {
         family.name + ("_total" if family.type == "counter" else "")
-        for family in Metrics().registry.collect()
+        for metrics in (Metrics(), ServeMetrics())
+        for family in metrics.registry.collect()
     }
     named = set(re.findall(r"(?<!:)stream_lda_\w+", " ".join(rule["expr"] for rule in RULES)))
     assert named

@@ -1,9 +1,10 @@
-"""A real Prometheus scrapes the daemon, and answers every query of the Grafana dashboard."""
+"""A real Prometheus scrapes the daemon and `serve`, and answers the Grafana dashboard's queries."""
 
 import json
 import math
 import shutil
 from pathlib import Path
+from string import Template
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
@@ -12,28 +13,31 @@ import yaml
 
 from stream_lda.demo.daemon import DaemonProcess
 from stream_lda.demo.newswire import newswire
+from stream_lda.demo.reader import ServeProcess
 from tests.deploy.feed import kafka_settings, send
 from tests.servers import Server, wait_until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/stream-lda.json").read_text())
 QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
+JOBS = {"job": "stream-lda", "serve": "stream-lda-serve"}  # by the dashboard's variable
 
 
 class Prometheus(Server):
-    """With the shipped configuration, but for the target and the pace."""
+    """With the shipped configuration, but for the targets and the pace."""
 
     name = "Prometheus"
 
-    def __init__(self, target):
+    def __init__(self, *targets):
         super().__init__()
-        self.target = target
+        self.targets = targets
 
     def command(self):
         config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
         config["global"] = {"scrape_interval": "500ms", "evaluation_interval": "500ms"}
         config["rule_files"] = [str(DEPLOY / "prometheus" / file) for file in config["rule_files"]]
-        config["scrape_configs"][0]["static_configs"] = [{"targets": [self.target]}]
+        for job, target in zip(config["scrape_configs"], self.targets, strict=True):
+            job["static_configs"] = [{"targets": [target]}]
         (self.directory / "prometheus.yml").write_text(yaml.safe_dump(config))
         options = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
         return ["prometheus", *options, f"--web.listen-address={self.address}"]
@@ -47,7 +51,7 @@ class Prometheus(Server):
             return json.load(reply)["data"]
 
     def values(self, query):
-        query = query.replace("$job", "stream-lda").replace("$__rate_interval", "1m")
+        query = Template(query).substitute(JOBS, __rate_interval="1m")
         return [float(series["value"][1]) for series in self.ask("query", query=query)["result"]]
 
     def unanswered(self, queries):
@@ -63,7 +67,9 @@ def test_every_panel_and_rule_has_data(kafka, redis_url):
         redis={"url": redis_url},
         model={"n_topics": 15, "max_wait_seconds": 0.5},
     )
-    with Prometheus(daemon.address) as prometheus, daemon:
+    reads = {"reads_topic": kafka.create_topic()}
+    serve = ServeProcess(kafka=kafka_settings(kafka, topic) | reads, redis={"url": redis_url})
+    with Prometheus(daemon.address, serve.address) as prometheus, daemon, serve:
         published = "stream_lda_articles_published_total"
         wait_until(lambda: prometheus.values(published) == [300])
         send(kafka, topic, articles[300:])
@@ -72,12 +78,13 @@ def test_every_panel_and_rule_has_data(kafka, redis_url):
         rules = prometheus.ask("rules")["groups"][0]["rules"]
         queries = QUERIES + [rule["name"] for rule in rules if rule["type"] == "recording"]
         try:
-            wait_until(lambda: not prometheus.unanswered(queries), 20)
+            wait_until(lambda: serve.get("/stories") and not prometheus.unanswered(queries), 20)
         except TimeoutError:
             pytest.fail(f"no data for {prometheus.unanswered(queries)}")
         assert len(QUERIES) > 20
         assert {rule["health"] for rule in rules} == {"ok"}
 
-        [jobs] = [v["query"] for v in DASHBOARD["templating"]["list"] if v["name"] == "job"]
-        metric = jobs.removeprefix("label_values(").removesuffix(", job)")
-        assert prometheus.ask("label/job/values", **{"match[]": metric}) == ["stream-lda"]
+        variables = {one["name"]: one["query"] for one in DASHBOARD["templating"]["list"]}
+        for name, job in JOBS.items():
+            metric = variables[name].removeprefix("label_values(").removesuffix(", job)")
+            assert prometheus.ask("label/job/values", **{"match[]": metric}) == [job]
