@@ -21,6 +21,8 @@ from stream_lda.demo.daemon import DaemonProcess
 from stream_lda.demo.process import Server
 from stream_lda.demo.redis_servers import RedisServer
 
+TOPICS_ONLY = "stream_lda, no keywords or stories"
+
 
 class PlainProcess(Server):
     name = "The plain pipeline"
@@ -44,6 +46,12 @@ class PlainProcess(Server):
 def daemon_on_one_core(*arguments):
     daemon = rig.daemon_on(*arguments)
     daemon.program = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *daemon.program]
+    return daemon
+
+
+def daemon_with_topics_only(*arguments):
+    daemon = rig.daemon_on(*arguments)
+    daemon.program = [sys.executable, "-P", str(Path(__file__).with_name("topics_only.py"))]
     return daemon
 
 
@@ -108,6 +116,8 @@ def compare(kafka, corpus, options):
         entrants["plain pipeline"] = (PlainProcess, backlog)
     if options.one_core:
         entrants["stream_lda, one core"] = (daemon_on_one_core, backlog)
+    if options.topics_only:
+        entrants[TOPICS_ONLY] = (daemon_with_topics_only, backlog)
     if options.html:
         pages = map(rig.as_html, rig.multiply(articles, options.times))
         entrants["stream_lda, HTML bodies"] = (rig.daemon_on, rig.fill_topic(kafka, pages))
@@ -118,10 +128,18 @@ def compare(kafka, corpus, options):
         title = f"{corpus}: {n_articles:,} articles, {n_topics} topics, every vector valid"
         rig.show(title, [row(name, run, n_articles) for name, run in runs.items()])
         ours = runs.pop("stream_lda")
+        if bare := runs.pop(TOPICS_ONLY, None):
+            print(
+                f"keywords and stories cost {1 - bare.net_wall / ours.net_wall:.0%} of the net "
+                f"throughput, {1 - bare.net_cpu / ours.net_cpu:.0%} of the net CPU time and "
+                f"{1 - bare.redis_cpu / ours.redis_cpu:.0%} of Redis's"
+            )
         for name, run in runs.items():
+            with_redis = (run.cpu + run.redis_cpu) / (ours.cpu + ours.redis_cpu)
             print(
                 f"{name} / stream_lda: CPU {run.cpu / ours.cpu:.2f}x "
-                f"(net {run.net_cpu / ours.net_cpu:.2f}x), wall {run.wall / ours.wall:.2f}x "
+                f"(net {run.net_cpu / ours.net_cpu:.2f}x, with Redis's {with_redis:.2f}x), "
+                f"wall {run.wall / ours.wall:.2f}x "
                 f"(net {run.net_wall / ours.net_wall:.2f}x)",
                 flush=True,
             )
@@ -135,6 +153,7 @@ def main():
     add("--times", type=int, default=1, help="multiply the input with spliced, distinct articles")
     add("--html", action="store_true", help="also run the daemon with every body as HTML")
     add("--one-core", action="store_true", help="also run the daemon held to one core")
+    add("--topics-only", action="store_true", help="also run it without keywords and stories")
     add("--no-peer", action="store_true", help="leave out the plain pipeline")
     add("--quick", action="store_true", help="only the first 3,000 articles")
     options = parser.parse_args()
