@@ -170,7 +170,7 @@ class Registry:
         stored = self._fields("since_versions", "snapshot_since_versions")
         if parent and stored[0] and stored[1]:
             announced, before = (
-                msgspec.json.decode(field or b"", type=list[int]) for field in stored
+                msgspec.json.decode(field or b"", type=list[int], strict=False) for field in stored
             )
             for topic, (was, now) in enumerate(zip(before, own, strict=True)):
                 if was == now:
@@ -201,7 +201,9 @@ class Registry:
             "snapshot": head.name,
             "snapshot_size": head.size,
             "snapshot_digest": head.digest,
-            "snapshot_since_versions": _json(own),
+            # As text, so that a learner of version 0.1 stops here. It takes a snapshot of a newer
+            # format for a damaged one, and would otherwise replace it with its own older model.
+            "snapshot_since_versions": _json(list(map(str, own))),
         }
         return {
             "model": {name: str(value) for name, value in fields.items()},
