@@ -174,7 +174,7 @@ class Checkup:
         parser = Parser(decoder, tokenizer)
         ends, starts = kafka_topic.extent.ends, kafka_topic.starts()
         filled = [p for p in ends if ends[p] > starts[p]][:SAMPLED_PARTITIONS]
-        return latest_ranges(kafka_topic, parser, filled)
+        return latest_ranges(kafka_topic, parser, {p: ends[p] for p in filled})
 
 
 def _previews(records: RecordRange) -> Iterator[str]:

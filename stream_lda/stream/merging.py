@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from itertools import accumulate
 
 from stream_lda.stream.footprint import range_bytes
@@ -47,7 +46,7 @@ class Merger:
                 due.append(records)
             elif n_due:
                 offset = records.places[n_due][1]
-                due.append(_before(records, n_due, offset))
+                due.append(records.before(offset))
                 self._waiting.append((records.since(offset), read_at))
             else:
                 self._waiting.append((records, read_at))
@@ -72,15 +71,3 @@ def _times(records: RecordRange, earliest: float = 0.0) -> list[float]:
     """For each row, the latest publication time up to it."""
     times = (0 if a.retracted or a.held_until else a.published_at or 0 for a in records.articles)
     return list(accumulate(times, max, initial=earliest))[1:]
-
-
-def _before(records: RecordRange, row: int, offset: int) -> RecordRange:
-    return replace(
-        records,
-        end=offset,
-        articles=records.articles[:row],
-        places=records.places[:row],
-        bags=records.bags.take(slice(row)),
-        rejects=[reject for reject in records.rejects if reject.record.offset < offset],
-        bad_date_offsets=[at for at in records.bad_date_offsets if at < offset],
-    )

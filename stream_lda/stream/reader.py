@@ -281,14 +281,14 @@ class PartitionReader:
 
 
 def latest_ranges(
-    kafka_topic: KafkaTopic, parser: Parser, partitions: Collection[int]
+    kafka_topic: KafkaTopic, parser: Parser, ends: Offsets, count: int = LATEST_RECORDS
 ) -> list[RecordRange]:
-    """The last few records of each of these partitions, as of the topic's last refresh."""
-    ends, ranges = kafka_topic.extent.ends, list[RecordRange]()
+    """The last `count` records before each of these offsets."""
+    ranges = list[RecordRange]()
     with closing(PartitionReader(kafka_topic)) as reader:
         starts = kafka_topic.starts()
-        reader.seek({p: max(starts[p], ends[p] - LATEST_RECORDS) for p in partitions})
-        for _ in range(LATEST_RECORDS * len(partitions)):
+        reader.seek({p: max(starts[p], end - count) for p, end in ends.items()})
+        for _ in range(count * len(ends)):
             if unread := reader.behind(ends):
                 ranges += reader.read(parser, unread)
-    return ranges
+    return [records.before(ends[records.partition]) for records in ranges]

@@ -74,6 +74,21 @@ class RecordRange:
             bad_date_offsets=[at for at in self.bad_date_offsets if at >= offset],
         )
 
+    def before(self, offset: int) -> "RecordRange":
+        """The part of this range up to `offset`."""
+        if offset >= self.end:
+            return self
+        rows = slice(bisect_left(self.places, (self.partition, offset)))
+        return replace(
+            self,
+            end=offset,
+            articles=self.articles[rows],
+            places=self.places[rows],
+            bags=self.bags.take(rows),
+            rejects=[reject for reject in self.rejects if reject.record.offset < offset],
+            bad_date_offsets=[at for at in self.bad_date_offsets if at < offset],
+        )
+
     def without(self, refusals: Sequence[Refusal]) -> "RecordRange":
         """This range, with the articles in some rows turned into rejects."""
         kept = sorted(set(range(len(self.articles))) - {refusal.row for refusal in refusals})

@@ -20,7 +20,7 @@ from stream_lda.store.scored import Place
 from stream_lda.stream.checkpoint import Offsets
 from stream_lda.stream.clients import KafkaUnavailable, open_producer
 from stream_lda.stream.kafka_topic import KafkaTopic
-from stream_lda.stream.reader import latest_ranges
+from stream_lda.stream.reader import LATEST_RECORDS, latest_ranges
 from stream_lda.stream.records import Parser, RecordRange, RejectedRecord
 from stream_lda.text import get_tokenizer
 
@@ -30,6 +30,7 @@ WINDOW = 1000  # records over which the share of rejects is taken
 ENOUGH = 100  # the fewest that can stop the daemon
 SUSPICIOUS = 20  # the fewest that hold back a commit
 PAST_LIMITS = ("too_large", "too_deep", "corrupt")
+JUNK = ("not_utf8", "not_json", "not_object")  # no mapping of fields would read these
 SEND_MS = 5000
 
 
@@ -37,23 +38,29 @@ class TooManyRejects(StreamLDAError):
     """Nearly all records are rejected, so the settings or the whole feed must be wrong."""
 
 
+Sampler = Callable[[Offsets | None, int], list[RecordRange]]
+"""Reads so many records of each partition before some offsets, or before its end for None."""
+
+
 class RejectGuard:
     """Keeps a wrong mapping from passing over a whole feed, by the share of recent rejects.
 
-    A flood of junk raises that share too, so before stopping it asks `articles_follow`.
+    Junk raises that share too, so before stopping it samples the topic. A run of rejects is passed
+    over if an article follows it. If articles come before it, and it is not even JSON, the mapping
+    is right and the guard waits for the next article, staying `suspicious`.
     """
 
-    def __init__(self, max_share: float, articles_follow: Callable[[], Offsets] = dict) -> None:
-        """`articles_follow` gives the topic's ends if its newest record is an article."""
+    def __init__(self, max_share: float, sample: Sampler = lambda *_: []) -> None:
         self.last: RejectedRecord | None = None
-        self._max_share = max_share
-        self._articles_follow = articles_follow
+        self._max_share, self._sample = max_share, sample
         self._watched: Offsets = {}
+        self._run_starts: Offsets = {}  # after each partition's last article, as far as is known
+        self._follows_articles = False  # whether junk has been found to follow a good feed
         self._rejected: deque[bool] = deque(maxlen=WINDOW)
 
     @classmethod
     def of(cls, settings: Settings) -> "RejectGuard":
-        return cls(settings.daemon.max_rejected_share, partial(_ends_after_article, settings))
+        return cls(settings.daemon.max_rejected_share, partial(_sample, settings))
 
     @property
     def suspicious(self) -> bool:
@@ -69,16 +76,26 @@ class RejectGuard:
             records = whole.since(watched)
             self.last = records.rejects[-1] if records.rejects else self.last
             outcomes = _evidence(records)
-            self._rejected.extend(reject is not None for _, reject in outcomes)
-            last = next((reject for _, reject in reversed(outcomes) if reject), last)
+            self._rejected.extend([reject is not None for _, reject in outcomes[-WINDOW:]])
+            if records.rejects:
+                last = next((reject for _, reject in reversed(outcomes) if reject), last)
+            read = (offset + 1 for (_, offset, _), reject in reversed(outcomes) if not reject)
+            known = self._run_starts.get(whole.partition, whole.start)
+            self._run_starts[whole.partition] = next(read, known)
         if last is None or not self._is_too_high():
             return
+        if last.reason in JUNK and self._follows_articles:
+            return
         # An article that can be decoded shows nothing about a failure in scoring it.
-        if last.reason == "internal_error" or not (ends := self._articles_follow()):
+        if last.reason != "internal_error" and (ends := self._ends_after_article()):
+            log.warning("passing over a run of rejects, because the newest record is an article")
+            self._watched |= ends
+            self._rejected.clear()
+        elif last.reason in JUNK and self._was_good_before_run():
+            log.error("the feed has turned to junk, such as at %s; waiting for an article", last)
+            self._follows_articles = True
+        else:
             raise self._error(last)
-        log.warning("passing over a run of rejects, because the newest record is an article")
-        self._watched |= ends
-        self._rejected.clear()
 
     def amend(self, rejects: Sequence[RejectedRecord]) -> None:
         """Count as rejects some records that were watched as articles. Raises as `watch` does."""
@@ -95,6 +112,18 @@ class RejectGuard:
     def _is_too_high(self) -> bool:
         seen = len(self._rejected)
         return seen >= ENOUGH and sum(self._rejected) > self._max_share * seen
+
+    def _ends_after_article(self) -> Offsets:
+        """The ends of the Kafka topic if its newest record is an article, and otherwise none."""
+        ranges = self._sample(None, LATEST_RECORDS)
+        lasts = {place[0]: (place[2], bad) for part in ranges for place, bad in _evidence(part)}
+        _, reject = max(lasts.values(), key=itemgetter(0), default=(0, True))
+        return {} if reject else {records.partition: records.end for records in ranges}
+
+    def _was_good_before_run(self) -> bool:
+        ranges = self._sample(self._run_starts, ENOUGH)
+        rejected = [reject is not None for records in ranges for _, reject in _evidence(records)]
+        return sum(rejected) < self._max_share * len(rejected)
 
     def _error(self, last: RejectedRecord) -> TooManyRejects:
         return TooManyRejects(
@@ -121,15 +150,11 @@ def _evidence(records: RecordRange) -> list[tuple[Place, RejectedRecord | None]]
     return outcomes
 
 
-def _ends_after_article(settings: Settings) -> Offsets:
-    """The ends of the Kafka topic if its newest record is an article, and otherwise none."""
+def _sample(settings: Settings, ends: Offsets | None, count: int) -> list[RecordRange]:
     parser = Parser(Decoder(settings.feed), get_tokenizer(settings.text))
     with closing(KafkaTopic(settings.kafka)) as kafka_topic:
-        ends = kafka_topic.refresh().ends
-        ranges = latest_ranges(kafka_topic, parser, ends)
-    lasts = {place[0]: (place[2], reject) for part in ranges for place, reject in _evidence(part)}
-    _, reject = max(lasts.values(), key=itemgetter(0), default=(0, True))
-    return {} if reject else ends
+        extent = kafka_topic.refresh()
+        return latest_ranges(kafka_topic, parser, ends or extent.ends, count)
 
 
 def report(rejects: Iterable[RejectedRecord], metrics: Metrics) -> None:

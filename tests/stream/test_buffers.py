@@ -2,6 +2,7 @@
 
 import heapq
 import json
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import psutil
@@ -157,6 +158,16 @@ def test_the_guard_bears_many_rejects_but_not_nearly_all():
     lenient = RejectGuard(1.0)
     lenient.watch([junk])
     assert not lenient.suspicious
+
+
+@pytest.mark.parametrize("n_articles", [0, 1, 100])
+def test_junk_stops_the_guard_unless_the_records_before_it_were_articles(n_articles):
+    before = parsed(0, 0, [1] * 100, bad=range(100 - n_articles))
+    junk = parsed(0, 200, [1] * 150, bad=range(150))
+    guard = RejectGuard(0.95, lambda ends, count: [before if ends == {0: 200} else junk])
+    with nullcontext() if n_articles == 100 else pytest.raises(TooManyRejects):
+        guard.watch([junk])
+    assert guard.suspicious
 
 
 def test_tombstones_do_not_hide_a_wrong_mapping():

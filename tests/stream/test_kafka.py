@@ -86,6 +86,21 @@ def test_a_flood_of_junk_with_an_article_behind_it_does_not_stop_the_daemon(room
     assert metric(daemon, "articles_rejected_total", reason="not_json") == 300
 
 
+def test_junk_at_the_end_of_a_good_feed_stops_no_daemon_and_is_not_committed(room):
+    daemon = room.running()
+    wait_until(lambda: room.committed() == FIRST)
+    room.send_raw([(None, b"junk")] * 1200)
+    wait_until(lambda: metric(daemon, "articles_rejected_total", reason="not_json") == 1200)
+    daemon.stop()  # raises if a loop has died
+    assert room.committed() < FIRST + 20
+
+    daemon = room.start()
+    wait_until(lambda: metric(daemon, "articles_rejected_total", reason="not_json") > 1180)
+    room.await_vectors(room.send(1), daemon)
+    room.await_learned(FIRST + 1)
+    wait_until(lambda: room.committed() == FIRST + 1201)
+
+
 def test_a_short_run_of_rejects_is_not_committed_until_an_article_follows(room):
     daemon = room.running()
     wait_until(lambda: room.committed() == FIRST)
