@@ -36,12 +36,7 @@ class StoryMirror:
         self._unconfirmed = {name: name not in self._finder for name in ids}
         times = [now if a.published_at is None else a.published_at for a in articles]
         public = [not a.retracted and (releasing or (a.held_until or 0) <= now) for a in articles]
-        terms = event_terms(
-            Terms(*(array[rows] for array in batch.scores.terms)),
-            batch.scores.is_text[rows],
-            [article.title for article in articles],
-            [article.published_at for article in articles],
-        )
+        terms = _terms(batch, rows)
         return self._finder.assign(ids, terms, times, (batch.scores.words[rows] > 0) & public)
 
     def refused(self) -> None:
@@ -79,3 +74,14 @@ class StoryMirror:
             if position >= last:
                 self._behind = False
                 return
+
+
+def _terms(batch: ScoredBatch, rows: slice) -> Terms:
+    terms = Terms(*(array[rows] for array in batch.scores.terms))
+    if (is_text := batch.scores.is_text[rows]).all():
+        return terms
+    articles = batch.articles[rows]
+    # A record without a date of its own has been given its Kafka timestamp.
+    stamps = {stamp / 1000 for _, _, stamp in (batch.places or ())[rows]}
+    dates = [None if a.published_at in stamps else a.published_at for a in articles]
+    return event_terms(terms, is_text, [article.title for article in articles], dates)

@@ -70,7 +70,13 @@ def test_a_story_of_a_hidden_topic_is_left_out_and_the_next_takes_its_place(site
 
 @pytest.mark.parametrize(
     ("given", "n_stories"),
-    [({}, 2), ({"title": "Fire"}, 1), ({"published_at": 1e9}, 1), ({"tokens": None}, 1)],
+    [
+        ({}, 2),
+        ({"published_at": 1e9, "at": 10**12}, 2),
+        ({"title": "Fire"}, 1),
+        ({"published_at": 1e9}, 1),
+        ({"tokens": None}, 1),
+    ],
 )
 def test_bare_tokens_without_a_title_or_date_are_each_a_story_alone(site, given, n_stories):
     bare = {"title": "", "published_at": None, "tokens": {"fire": 1.0}} | given
