@@ -102,8 +102,8 @@ def copy_readers(site, client, originals, n):
         client.zadd(keys.readers, {f"r{i}": stamp + i for i in some})
 
 
-def cpu_seconds(client, action, items):
-    """For each item, the CPU time of the action in this process and in Redis."""
+def seconds(client, action, items):
+    """For each item, the action's CPU time in this process and in Redis, and its wall time."""
 
     def clocks():
         info = client.info("cpu")
@@ -112,8 +112,10 @@ def cpu_seconds(client, action, items):
     spent = []
     for item in items:
         start = clocks()
+        began = time.perf_counter()
         action(item)
-        spent.append(clocks() - start)
+        wall = time.perf_counter() - began
+        spent.append([*(clocks() - start), wall])
     return np.array(spent)
 
 
@@ -130,18 +132,18 @@ def write_plainly(client, batch):
 
 
 def speed(url, n_readers):
-    """Rows of what was measured, and the result. Times are of CPU, here and in Redis together."""
+    """Rows of what was measured, and the result. Times are by the clock unless they say CPU."""
     random, client = np.random.default_rng(0), redis.Redis.from_url(url)
     model = TopicModel(n_topics=N_TOPICS).partial_fit([a["body"] for a in newswire(n=1000)])
     site = Site(url, "speed", model)
     store, writer = site.store, TopicStore(url, "speed")
 
     def each(what, action, items, per_item=1):
-        here, there = cpu_seconds(client, action, items).mean(0) / per_item
-        return what, f"{duration(here)} here, {duration(there)} in Redis"
+        here, there, wall = seconds(client, action, items).mean(0) / per_item
+        return what, f"{duration(wall)}; CPU {duration(here)} here, {duration(there)} in Redis"
 
     def spread(what, action, items):
-        median, worst = np.percentile(cpu_seconds(client, action, items).sum(1), [50, 99])
+        median, worst = np.percentile(seconds(client, action, items)[:, 2], [50, 99])
         return what, f"{duration(median)}; {duration(worst)} at the 99th percentile"
 
     batches = [synthetic_batch(random, first, 2000) for first in range(0, FRESH, 2000)]

@@ -2,12 +2,13 @@
 
 import threading
 import time
-from typing import Any
+from contextlib import closing
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from stream_lda.batching import batched
 from stream_lda.client.features import hashed
 from stream_lda.client.mirror import ranked
 from stream_lda.client.profile import TASTE, topics_type
@@ -15,6 +16,7 @@ from stream_lda.client.reader_table import Query, ReaderTable
 from stream_lda.client.readers import Readers
 from stream_lda.client.records import StoredModel
 from stream_lda.store.connection import Database
+from stream_lda.store.layout import Floats
 from stream_lda.store.sentinel import Copies
 
 PAGE = 250
@@ -23,6 +25,13 @@ GONE, CHOSEN = -1, 1  # verdicts on a reader, of lua/eligible.lua and lua/push.l
 MIN_PUSH_INTEREST = 7.3
 BAR_STEP = 0.05  # how far a reader's bar rises, as a logarithm, with each article that clears it
 DAY = 86400
+
+
+class _Rule(NamedTuple):
+    per_day: int
+    fall: float  # of a reader's bar, each second
+    is_repeat: bool  # whether the article has been offered to everyone before
+    key: str
 
 
 class Audiences:
@@ -57,38 +66,50 @@ class Audiences:
 
     def push(self, query: Query, per_day: int, key: str) -> list[tuple[str, float]]:
         """Choose readers by lua/push.lua. With an event's `key`, also write to `lda:pushes`."""
-        article, fall = query.article, BAR_STEP * per_day / DAY
-        offered, at = self._db.keys.offered(article.original), article.published_at
+        article, offered = query.article, self._db.keys.offered(query.article.original)
         with self._lock:
             if (repeat := self._db.call("GET", offered)) not in (None, article.id.encode()):
                 return []  # a near-duplicate has had its turn
-            table = self._update(query.model)
-            interest = table.interest(query, time.time(), for_push=True)
-            rows = np.flatnonzero(interest > MIN_PUSH_INTEREST)
-            heights = np.log(interest[rows] / MIN_PUSH_INTEREST)
-            if not repeat:  # a bar in Redis is at least as high as the table knows it to be
-                fallen = fall * np.maximum(at - table["bar_time"][rows], 0)
-                hopeful = heights > table["bar"][rows] - fallen
-                rows, heights = rows[hopeful], heights[hopeful]
-            readers, scores = (
-                [table.rows.ids[row] for row in rows.tolist()],
-                interest[rows].tolist(),
-            )
-            rule = per_day, BAR_STEP, fall, self._readers.keep_seconds, int(bool(repeat)), key
-            arguments, replies = (*_about(query), query.features.story, at, *rule), []
-            for some in batched(zip(readers, scores, heights.tolist(), strict=True), PAGE):
-                candidates = msgspec.json.encode(some)
-                if not (
-                    reply := self._db.run("push", *arguments, candidates, copies=Copies.PROMOTABLE)
-                ):
-                    return []
-                replies += reply
+            table, first = self._update(query.model), 0
+            chosen: list[tuple[str, float]] = []
+            rule = _Rule(per_day, BAR_STEP * per_day / DAY, bool(repeat), key)
+            with closing(table.interest_in_chunks(query, time.time(), for_push=True)) as chunks:
+                for interest in chunks:
+                    if (some := self._offer(table, first, interest, query, rule)) is None:
+                        return []
+                    chosen += some
+                    first += len(interest)
             self._db.call("SET", offered, article.id, "EX", 7 * DAY)
-            verdicts, bars = np.array(replies).reshape(-1, 2).T
-            table["bar"][rows], table["bar_time"][rows] = bars / 1e4, at
-            table.drop(readers[i] for i in np.flatnonzero(verdicts == GONE))
-            best = np.argsort(-heights, kind="stable")
-            return [(readers[i], scores[i]) for i in best[verdicts[best] == CHOSEN].tolist()]
+            return sorted(chosen, key=itemgetter(1), reverse=True)
+
+    def _offer(
+        self, table: ReaderTable, first: int, interest: Floats, query: Query, rule: _Rule
+    ) -> list[tuple[str, float]] | None:
+        """Offer the article to the readers from row `first`. None if it may not be offered."""
+        at, places = query.article.published_at, np.flatnonzero(interest > MIN_PUSH_INTEREST)
+        rows, heights = first + places, np.log(interest[places] / MIN_PUSH_INTEREST, dtype=float)
+        if not rule.is_repeat:  # a bar in Redis is at least as high as the table knows it to be
+            fallen = rule.fall * np.maximum(at - table["bar_time"][rows], 0)
+            hopeful = heights > table["bar"][rows] - fallen
+            rows, heights = rows[hopeful], heights[hopeful]
+        readers = [table.rows.ids[row] for row in rows.tolist()]
+        scores = interest[rows - first].tolist()
+        columns, replies = (readers, np.round(scores, 3).tolist(), heights.round(4).tolist()), []
+        arguments = (
+            *(*_about(query), query.features.story, at, rule.per_day, BAR_STEP, rule.fall),
+            *(self._readers.keep_seconds, int(rule.is_repeat), rule.key),
+        )
+        for start in range(0, len(readers), PAGE):
+            candidates = msgspec.json.encode([part[start : start + PAGE] for part in columns])
+            if not (
+                reply := self._db.run("push", *arguments, candidates, copies=Copies.PROMOTABLE)
+            ):
+                return None
+            replies += reply
+        verdicts, bars = np.array(replies).reshape(-1, 2).T
+        table["bar"][rows], table["bar_time"][rows] = bars / 1e4, at
+        table.drop(readers[i] for i in np.flatnonzero(verdicts == GONE))
+        return [(readers[i], scores[i]) for i in np.flatnonzero(verdicts == CHOSEN).tolist()]
 
     def drop(self, reader: str) -> None:
         with self._lock:
@@ -102,9 +123,7 @@ class Audiences:
             ((total, stamp, changed),) = self._db.run(
                 "changes", PAGE, self._db.keys.readers, self._stamp
             )
-            if (
-                len(self._table.rows) > 2 * total + PAGE
-            ):  # most of the copies are of readers who have gone
+            if len(self._table.rows) > 2 * total + PAGE:  # most are of readers who have gone
                 self._table, self._stamp = ReaderTable(model, self._readers.half_life), b"0"
                 continue
             if changed:

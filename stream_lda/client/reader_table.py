@@ -1,6 +1,7 @@
 """Readers in memory, laid out so that an article can be scored against all of them at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from stream_lda.store.layout import FLOAT, Floats
 
 BLOCK = 10_000  # readers whose values of one slot lie side by side
 CHUNK = 16  # blocks that are scored at once, which halves the time for a million readers
+THREADS = 2
 COLUMNS = {
     "live": "?", "time": "f8", "version": "i8", "word_unit": "f4", "unit": "f4",
     "bar": "f4", "bar_time": "f8",
@@ -132,21 +134,36 @@ class ReaderTable:
                 for column in self._columns.values():
                     column[row] = 0
 
-    def interest(self, query: Query, now: float, for_push: bool = False) -> Floats:
+    def interest(self, query: Query, now: float) -> Floats:
         """Each reader's interest in the article; 0 if they have muted it or are gone."""
+        return np.concatenate([np.zeros(0, FLOAT), *self.interest_in_chunks(query, now, False)])
+
+    def interest_in_chunks(
+        self, query: Query, now: float, for_push: bool
+    ) -> Generator[Floats, None, None]:
+        """The same in consecutive chunks. Threads work ahead while the caller uses each one.
+
+        Until the last chunk, the caller may change only the rows that it has been given.
+        """
         described, size = query.features, len(self.rows.ids)
-        interest = np.empty(len(self._roots) * BLOCK, FLOAT)
-        for first in range(0, len(self._roots), CHUNK):
-            rows = slice(first * BLOCK, min(first + CHUNK, len(self._roots)) * BLOCK)
-            interest[rows] = self._interest(query, now, for_push, rows)
         subjects = [described.story]
         if described.topic >= 0:
             subjects.append(topic_subject(self.model, described.topic))
         keys = np.array([subject >> 1 for subject in subjects], np.uint32)
-        chosen = self._choices.dot(keys, np.ones(len(keys), FLOAT), size)
-        choosers = np.flatnonzero(chosen != 0)
-        interest[choosers] *= score.chosen_lift(chosen[choosers] > 0, chosen[choosers] < 0)
-        return interest[:size]
+        choices = self._choices.dot(keys, np.ones(len(keys), FLOAT), size)
+
+        def chunk(first: int) -> Floats:
+            rows = slice(first, min(first + CHUNK * BLOCK, len(self._roots) * BLOCK))
+            interest, chosen = self._interest(query, now, for_push, rows), choices[rows]
+            choosers = np.flatnonzero(chosen != 0)
+            interest[choosers] *= score.chosen_lift(chosen[choosers] > 0, chosen[choosers] < 0)
+            return interest[: len(chosen)]
+
+        if len(firsts := range(0, size, CHUNK * BLOCK)) <= 1:
+            yield from map(chunk, firsts)
+        else:
+            with ThreadPoolExecutor(THREADS) as pool:
+                yield from pool.map(chunk, firsts)
 
     def _interest(self, query: Query, now: float, for_push: bool, rows: slice) -> Floats:
         described, blocks = query.features, slice(rows.start // BLOCK, rows.stop // BLOCK)

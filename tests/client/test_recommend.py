@@ -186,6 +186,10 @@ def test_more_readers_and_changes_than_one_page(site, store, monkeypatch):
     for i in range(20):
         store.record_read(f"{{r}} {i}\n", "1-0")
     assert len(store.audience("1-1")) == 20
+    for i in range(1, 20, 3):
+        store.follow(f"{{r}} {i}\n", topic=2)
+    followers = {f"{{r}} {i}\n" for i in range(1, 20, 3)}
+    assert {reader for reader, _ in store.push_audience("2-0")} == followers
 
 
 @pytest.mark.parametrize("reader", ["", "x" * 513, None])

@@ -5,8 +5,8 @@
 --
 -- ARGV: an article, its story and time; `per_day`, the bar's step and its fall a second; the
 -- seconds to keep a reader's pushes; '1' if the article has been offered to everyone before; the
--- key of its event if the pushes go to the stream; and a JSON list of readers, each with their
--- score and its height on the bar's scale.
+-- key of its event if the pushes go to the stream; and as JSON three lists: one or more readers,
+-- their scores, and the heights of those on the bar's scale.
 -- Returns for each reader 1 to push, 0 not to or -1 if they are gone, and their bar in 10,000ths.
 -- Returns nothing if the article may not be offered.
 -- uses: readers offers
@@ -59,36 +59,46 @@ local function kept(pushes)
   return table.concat(lines)
 end
 
-local function decide(reader, score, height)
-  local stored = call('GET', PUSHED .. reader) or '0 0'
-  local bar, bar_at, lines = string.match(stored, '^(%S+) (%S+)(.*)')
-  bar = math.max(0, bar / 1e4 - fall * math.max(0, at - bar_at))
-  if string.find(lines, '\n' .. article.hash .. ' ', 1, true) then return 1, bar end
+local pushed_before, at_text = '\n' .. article.hash .. ' ', ' ' .. whole(at)
+
+-- `stored` is the value of the reader's `key`. Returns the verdict, and the bar.
+local function decide(reader, score, height, key, stored)
+  local bar, bar_at, lines = 0, 0, ''
+  if stored then
+    bar, bar_at, lines = string.match(stored, '^(%S+) (%S+)(.*)')
+    bar = math.max(0, bar / 1e4 - fall * math.max(0, at - bar_at))
+    if string.find(lines, pushed_before, 1, true) then return 1, bar end
+  end
   if repeated or height <= bar then return 0, bar end
   local verdict = unread(article, reader)
   if verdict ~= 1 then return verdict, bar end
 
-  local pushes = pushes_in(lines)
-  if has_room(pushes) then
+  local pushes = lines ~= '' and pushes_in(lines)
+  if not pushes or has_room(pushes) then
     local entry = event_key == '' and '' or call('XADD', PUSHES, 'MAXLEN', '~', MAX_PUSHES, '*',
       'reader', reader, 'id', article.id, 'key', event_key .. ':' .. reader, 'score',
       string.format('%.3f', score))
-    table.insert(pushes, {line = new_line .. entry, at = at, entry = entry})
-    lines = kept(pushes)
+    if pushes and #pushes >= per_day then
+      table.insert(pushes, {line = new_line .. entry, at = at, entry = entry})
+      lines = kept(pushes)
+    else
+      lines = new_line .. entry .. lines
+    end
   else
     verdict = 0
   end
   bar = bar + step
-  local head = whole(math.floor(bar * 1e4)) .. ' ' .. whole(math.max(at, tonumber(bar_at)))
-  call('SET', PUSHED .. reader, head .. lines, 'EX', seconds)
+  local since = at >= tonumber(bar_at) and at_text or ' ' .. bar_at
+  call('SET', key, whole(math.floor(bar * 1e4)) .. since .. lines, 'EX', seconds)
   return verdict, bar
 end
 
-local reply = {}
-for _, candidate in ipairs(cjson.decode(ARGV[15])) do
-  local verdict, bar = decide(candidate[1], candidate[2], candidate[3])
-  reply[#reply + 1] = verdict
-  reply[#reply + 1] = math.floor(bar * 1e4)
+local readers, scores, heights = unpack(cjson.decode(ARGV[15]))
+local keys, reply = {}, {}
+for i, reader in ipairs(readers) do keys[i] = PUSHED .. reader end
+for i, stored in ipairs(call('MGET', unpack(keys))) do
+  local verdict, bar = decide(readers[i], scores[i], heights[i], keys[i], stored)
+  reply[2 * i - 1], reply[2 * i] = verdict, math.floor(bar * 1e4)
 end
 if event_key ~= '' then -- no entry outlasts its reader's list of pushes
   call('XTRIM', PUSHES, 'MINID', whole(math.max(0, now_ms - seconds * 1000)))
