@@ -16,9 +16,10 @@ class DaemonSettings(Section):
     """Where the learner keeps its snapshots."""
     http: str = "127.0.0.1:9464"
     """HOST:PORT for the metrics, the probes and the dashboard. Port 0 takes any free one."""
-    snapshot_seconds: PositiveFloat = 30.0
+    snapshot_seconds: PositiveFloat = 300.0
     """How often a changed model is saved and published to the scorers. It happens sooner if
-    `model.max_wait_seconds` is shorter, or while a new model is growing fast."""
+    `model.max_wait_seconds` is shorter, when a topic is replaced or an editor makes a change, and
+    while a new model is growing fast."""
     max_rejected_share: float = Field(0.95, gt=0.0, le=1.0)
     """The daemon stops if more than this share of recent records is rejected. With 1 it never
     does."""

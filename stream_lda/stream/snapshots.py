@@ -21,6 +21,9 @@ from stream_lda.stream.shared_model import SharedModel
 log = logging.getLogger(__name__)
 
 GROWTH = 1.5  # a model that has learned this many times as much as its snapshot is saved at once
+# A replaced topic is saved at once too, but no sooner than this after the last snapshot. On a
+# backlog nearly every minibatch may replace one.
+REPLACED_TOPIC_SECONDS = 30.0
 
 
 class SnapshotWriter:
@@ -47,6 +50,7 @@ class SnapshotWriter:
         self._parent: Head | None = None  # the snapshot in Redis that the next one must replace
         interval = min(settings.daemon.snapshot_seconds, settings.model.max_wait_seconds)
         self._timer = Timer(clock, interval)
+        self._replaced_topic_timer = Timer(clock, REPLACED_TOPIC_SECONDS)
         self._last_logged: dict[str, str] = {}
 
     def begin(self, head: Head | None) -> None:
@@ -91,6 +95,8 @@ class SnapshotWriter:
             in_use = self._shared.for_scoring
             if in_use is None or model.articles_learned >= GROWTH * in_use.articles_learned:
                 return True
+            if model.since_versions.max() > in_use.version and self._replaced_topic_timer.due:
+                return True
         return self._timer.due
 
     def commit_if_changed(self, model: TopicModel) -> None:
@@ -107,6 +113,7 @@ class SnapshotWriter:
             self._metrics.snapshot_failures.labels("redis").inc()
             raise
         self._timer.start()
+        self._replaced_topic_timer.start()
         self._metrics.snapshots.inc()
         self._write_to_disk(lambda: self._directory.save(frozen, data))
         self._report_seeds(model)
