@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.types import unliteral
 from numba.extending import intrinsic
 
 from stream_lda.compiled.caching import enable_caching
@@ -14,17 +15,29 @@ from stream_lda.compiled.caching import enable_caching
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    """Have numba compile `function` on first use, and not once more for each constant argument.
+
+    numba gives each constant a type of its own. It does the same for a variable that starts as a
+    constant, until it has seen the rest of the caller.
+    """
+    dispatcher = njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, named: resolve(tuple(map(unliteral, types)), named)
+    return dispatcher
+
+
 def kernel(function: Function) -> Function:
     """A function that Python calls. It is compiled on first use, cached, and releases the GIL."""
-    compiled = njit(nogil=True, error_model="numpy")(function)
+    compiled = _dispatcher(function, nogil=True)
     enable_caching(compiled)
     return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
     """A function that only kernels call. It is inlined into them, and cannot allocate arrays."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, njit(forceinline=True, error_model="numpy", **options)(function))
+    compiled = _dispatcher(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
+    return cast(Function, compiled)
 
 
 def operation(define: Callable[..., Any]) -> Callable[..., Any]:
