@@ -6,23 +6,38 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import CompletedFetch, Fetcher
-from kafka.errors import CorruptRecordError, for_code
+from kafka.errors import CorruptRecordError, KafkaConnectionError, for_code
 from kafka.net.compat import KafkaNetClient
-from kafka.net.transport import KafkaSSLTransport
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.protocol.consumer import OffsetForLeaderEpochRequest
 
 from stream_lda.stream.batches import Batch, split
 from stream_lda.stream.fetches import Fetch
 
 _NO_HIGH_WATERMARK = 2**63
+_RECEIVE_BYTES = 1 << 20
 
 
 def network_client(**config: Any) -> KafkaNetClient:
     """kafka-python 3.0.13 accepts `allow_auto_create_topics` and does not pass it on."""
+    KafkaTCPTransport._sock_recv = KafkaSSLTransport._sock_recv = _receive
     client = KafkaNetClient(**config)
     creates = config.get("allow_auto_create_topics", False)
     client.cluster.config["allow_auto_create_topics"] = creates
     return client
+
+
+def _receive(transport: KafkaTCPTransport) -> tuple[bytes, KafkaConnectionError | None]:
+    """All that has arrived. kafka-python reads 4 KB at a time, and waits for the GIL after each."""
+    pieces = []
+    try:
+        while piece := transport._sock.recv(_RECEIVE_BYTES):
+            pieces.append(piece)
+    except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        return b"".join(pieces), None
+    except Exception as error:
+        return b"", KafkaConnectionError(error)
+    return b"", KafkaConnectionError("socket disconnected")
 
 
 def tls_context(options: dict[str, Any]) -> ssl.SSLContext:
