@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
 from stream_lda.client.delivered import Delivered, digest
@@ -13,6 +13,7 @@ from stream_lda.store.sentinel import Copies
 
 BATCH = 32
 ABANDONED_SECONDS = 300  # after this, another consumer takes over an unacknowledged event
+PASS_OVER, HAND_OUT_AS_NEW = 0, 2  # verdicts of lua/take_event.lua
 
 EventType = Literal["new", "update", "delete", "topic_replaced", "story_rising", "gap"]
 
@@ -95,23 +96,25 @@ class EventReader:
         model = read_model(self._db) if entries else None
         for entry_id, flat in entries:
             if flat:
-                event = _parse(dict(zip(flat[::2], flat[1::2], strict=True)), model)
-                if self._take(entry_id, event):
+                stored = _parse(dict(zip(flat[::2], flat[1::2], strict=True)), model)
+                if event := self._take(entry_id, stored):
                     self._in_hand = entry_id, event.key
                     yield event
                     self.ack()
 
-    def _take(self, entry_id: bytes, event: Event) -> bool:
-        """Whether to hand the event out. If so, no failover will give it to another consumer.
+    def _take(self, entry_id: bytes, event: Event) -> Event | None:
+        """The event to hand out, if any. No failover will then give it to another consumer.
 
         An event whose article is missing does not count as delivered: Redis may have lost the
         article, and the event then comes again with it.
         """
         known = int(event.key in self._delivered)
-        article = [event.id] if event.type in ("new", "update") else []
-        arguments = self._group, self._consumer, entry_id, digest(event.key), known, *article
+        about = entry_id, event.type, event.id, digest(event.key), known
         copies = None if known else Copies.LINKED
-        return bool(self._db.run("take_event", *arguments, copies=copies))
+        verdict = self._db.run("take_event", self._group, self._consumer, *about, copies=copies)
+        if verdict == HAND_OUT_AS_NEW and (key := f"new:{event.id}") not in self._delivered:
+            return replace(event, type="new", key=key)
+        return None if verdict == PASS_OVER else event
 
 
 def _parse(stored: Fields, model: StoredModel | None) -> Event:

@@ -115,3 +115,24 @@ def test_in_any_order_and_after_a_flush_the_last_record_decides(redis_server, lo
     assert sorted(id for kind, id in site.events() if kind == "new") == sorted(standing + held)
     assert site.db.call("KEYS", "lda:holds*") == []
     site.db.close()
+
+
+def test_a_new_event_that_an_embargo_overtakes_comes_with_the_release(site):
+    def read(group):
+        return [(event.type, event.id) for event in site.store.events(group, timeout=0)]
+
+    embargo = round(time.time()) + 3600
+    assert read("prompt") == read("late") == []
+    publish(site, [site.record("a", 1)], {0: (0, 1)})
+    assert read("prompt") == [("new", "a")]
+    publish(site, [site.record("a", 1, embargoed_until=embargo)], {0: (1, 2)})
+    assert read("prompt") == read("late") == [("delete", "a")]
+
+    release(site, embargo, {0: 2})
+    assert read("prompt") == [("update", "a")]
+    in_hand_at_a_crash = next(iter(site.store.events("late", timeout=0)))
+    assert (in_hand_at_a_crash.type, in_hand_at_a_crash.key) == ("new", "new:a")
+    assert read("late") == [("new", "a")]
+
+    publish(site, [site.record("a", 1, title="Edited")], {0: (2, 3)})
+    assert read("prompt") == read("late") == [("update", "a")]

@@ -1,7 +1,7 @@
 -- Decides whom an article is pushed to, and remembers it.
 --
--- Each reader has a bar. It rises a step with each article that clears it, and falls by `per_day`
--- steps a day. So it settles where `per_day` articles a day clear it, for any taste and any feed.
+-- Each reader has a bar. It rises a step with each article that clears it, and falls by so many
+-- steps a day. So it settles where that many articles a day clear it, for any taste and any feed.
 --
 -- ARGV: an article, its story and time; `per_day`, the bar's step and its fall a second; the
 -- seconds to keep a reader's pushes; '1' if the article has been offered to everyone before; the
