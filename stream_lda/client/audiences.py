@@ -22,7 +22,10 @@ from stream_lda.store.sentinel import Copies
 PAGE = 250
 GONE, CHOSEN = -1, 1  # verdicts on a reader, of lua/eligible.lua and lua/push.lua
 
-MIN_PUSH_INTEREST = 7.3
+MIN_PUSH_INTEREST = 7.6  # 7.3: a sixth more pushes on allsides, and precision -.016
+# Articles clear a reader's bar at this share of the cap's rate, which leaves room for a better one
+# later in the day. 1: precision -.01 on reuters21578, for as many pushes.
+CLEARING_SHARE = 0.5
 BAR_STEP = 0.05  # how far a reader's bar rises, as a logarithm, with each article that clears it
 DAY = 86400
 
@@ -72,7 +75,7 @@ class Audiences:
                 return []  # a near-duplicate has had its turn
             table, first = self._update(query.model), 0
             chosen: list[tuple[str, float]] = []
-            rule = _Rule(per_day, BAR_STEP * per_day / DAY, bool(repeat), key)
+            rule = _Rule(per_day, BAR_STEP * CLEARING_SHARE * per_day / DAY, bool(repeat), key)
             with closing(table.interest_in_chunks(query, time.time(), for_push=True)) as chunks:
                 for interest in chunks:
                     if (some := self._offer(table, first, interest, query, rule)) is None:

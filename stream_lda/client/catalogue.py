@@ -30,7 +30,7 @@ from stream_lda.store.layout import FLOAT, Floats
 Mask = NDArray[np.bool_]
 
 COLUMNS = {
-    "live": "?", "time": "f8", "version": "i8", "has_words": "?", "usual": "f4", "topic": "i4",
+    "live": "?", "time": "f8", "version": "i8", "terms": "u1", "usual": "f4", "topic": "i4",
     "key": "u4", "own_key": "u4", "identity": "u4", "story": "u4",
     "reads": "f4", "shown": "f4", "clicks": "f4",
 }  # fmt: skip
@@ -171,7 +171,7 @@ class Catalogue:
             self._topics[:size] @ (np.sqrt(taste.topics) * score.topic_discount(self.model)),
             co_reads,
             self["usual"],
-            self["has_words"].astype(FLOAT),
+            (self["terms"] > 0).astype(FLOAT),
             score.Sizes(
                 np.float32(taste.reads),
                 np.float32(taste.reads_with_words),
@@ -191,6 +191,11 @@ class Catalogue:
         rows = rows[np.argsort(-overlaps[rows])[:CO_READ_ARTICLES]]
         return self["identity"][rows], overlaps[rows]
 
+    def fullness(self, row: int) -> float:
+        """The article's number of terms as a share of the usual number, up to 1."""
+        terms = self["terms"]
+        return min(int(terms[row]) * np.count_nonzero(terms) / max(int(terms.sum()), 1), 1.0)
+
     def appeal(self) -> Floats:
         return score.appeal(self["reads"], self["shown"], self["clicks"], len(self.rows))
 
@@ -204,7 +209,7 @@ class Catalogue:
             "live": True,
             "time": article.published_at,
             "version": article.model_version,
-            "has_words": len(described.words) > 0,
+            "terms": len(described.words),
             "topic": described.topic,
             "key": described.key,
             "own_key": hashed(article.id),

@@ -43,6 +43,7 @@ class Query(NamedTuple):
     features: Features
     topics: Floats
     words: Floats
+    fullness: float
     articles_with_tags: NDArray[np.int32]
     articles: int
     co_read: tuple[Hashes, Floats]
@@ -57,6 +58,7 @@ class Query(NamedTuple):
             described,
             score.topic_factors(article.vector),
             score.word_factors(described.shares) * catalogue.word_discount(described.words),
+            catalogue.fullness(row),
             catalogue.articles_with(described.tags),
             len(catalogue.rows),
             catalogue.co_read(row),
@@ -176,8 +178,10 @@ class ReaderTable:
         sizes = score.Sizes(*(own[name] * faded for name in score.Sizes._fields))
         held = np.flatnonzero(query.topics)
         weights = (query.topics * score.topic_discount(self.model))[held]
+        # A short text matches by chance more easily. Without this, pushes' precision is .01 lower.
+        words = query.words * np.float32(query.fullness if for_push else 1)
         content = score.lifts(
-            dot(described.words, query.words) * word_unit,
+            dot(described.words, words) * word_unit,
             (weights @ self._roots[blocks, SLOTS + held].astype(FLOAT)).ravel() * unit,
             dot(*query.co_read) * unit,
             score.usual_lift(self.model, query.topics),

@@ -31,6 +31,7 @@ def pushed(store, *articles, **options):
 
 
 def test_the_cap_holds_for_a_day_and_any_12_hours_of_publication_time(site, send):
+    site.store.follow("r", topic=1)  # so that every article is far above the reader's bar
     hours = 1, 20, 21, 22, 25, 31, 47, 30, 49, 58, 59
     got = [hour for hour in hours if pushed(site.store, send(f"at{hour}", hour), per_day=2)]
     assert got == [1, 20, 25, 47, 49, 59]
@@ -59,6 +60,13 @@ def test_the_bar_rises_for_a_reader_who_has_plenty_to_choose_from(site, send):
         site.store.push_audience(send(f"good{i}", 30 + i / 10))
     assert not pushed(site.store, send("fair, after a busy day", 56, terms=fair))
     assert pushed(site.store, send("fair, when it is quiet again", 800, terms=fair))
+
+
+def test_a_text_that_is_short_for_its_feed_needs_a_closer_match(site, send):
+    for i in range(5):
+        send(f"long{i}", 1, terms=" ".join(f"word{i}-{j}" for j in range(40)), topic=2)
+    fair = "huhne pryce other0 other1"  # it is pushed where all texts are as short
+    assert not pushed(site.store, send("flash", 2, terms=fair))
 
 
 def test_repeats_and_other_processes_name_the_same_readers_and_keep_the_cap(site, send):
