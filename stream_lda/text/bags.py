@@ -1,6 +1,5 @@
 """Articles as bags of words."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -63,7 +62,7 @@ class Bags:
     @property
     def nbytes(self) -> int:
         """The memory of the words, counts, openings and passages."""
-        texts = sum(map(sys.getsizeof, [*self.openings, *self.passages]))
+        texts = sum(map(str.__sizeof__, self.openings)) + sum(map(len, self.passages))
         return self.keys.nbytes + self.counts.nbytes + texts
 
     def spell(self, keys: ArrayLike) -> list[str]:

@@ -58,10 +58,10 @@ class Labels:
         self._keys[list(replaced)] = 0
         if not len(moved := self._moved(lda)):
             return
-        top = lda.top_words(_CANDIDATES)
-        entries, columns = _entries_within(self._model.book, self._vocabulary, top[moved])
-        for topic in moved.tolist():
-            self._label(topic, relevant_words(lda, topic, top[topic]), entries, columns)
+        top = lda.top_words(_CANDIDATES)[moved]
+        entries, columns = _entries_within(self._model.book, self._vocabulary, top)
+        for topic, words in zip(moved.tolist(), relevant_words(lda, moved, top), strict=True):
+            self._label(topic, words, entries, columns)
 
     def _moved(self, lda: StreamingLDA) -> Array:
         columns = self._vocabulary.columns(self._keys.ravel())

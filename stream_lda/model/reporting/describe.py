@@ -7,7 +7,7 @@ from stream_lda.model.intake.intake import Intake
 from stream_lda.model.lda.streaming import StreamingLDA
 from stream_lda.model.phrases.labels import Labels
 from stream_lda.model.reporting.marks import find_filler, find_twins
-from stream_lda.model.reporting.relevance import relevant_words
+from stream_lda.model.reporting.relevance import relevant_top_words
 from stream_lda.model.slots.slots import TopicSlots
 
 _CANDIDATES = 4  # probable words considered for each one shown
@@ -38,14 +38,15 @@ def describe(
     seeds = {slot: list(seeding.seeds[name]) for name, slot in seeding.slots.items()}
     twins, is_filler = find_twins(lda), find_filler(lda, intake.recent)
     vocabulary = intake.vocabulary.words
-    for topic, columns in enumerate(lda.top_words(_CANDIDATES * max(n_words, 10))):
-        ranked = relevant_words(lda, topic, columns)
+    # A name comes from as many candidates whatever `n_words` is.
+    for_names = [] if all(labels.phrases) else relevant_top_words(lda, _CANDIDATES * 10)
+    for topic, ranked in enumerate(relevant_top_words(lda, _CANDIDATES * max(n_words, 10))):
         shown = [vocabulary[column] for column in ranked.columns] or seeds.get(topic, [])
         weights = ranked.probabilities.tolist() or [0.0] * len(shown)
         phrases = labels.phrases[topic]
         name = slots.name(topic) or labels.name(topic)
-        if not phrases:  # from as many candidates whatever `n_words` is
-            first = relevant_words(lda, topic, columns[: _CANDIDATES * 10]).columns[:10]
+        if not phrases:
+            first = for_names[topic].columns[:10]
             phrases = [vocabulary[column] for column in first] or seeds.get(topic, [])
         topics.append(
             Topic(

@@ -5,7 +5,7 @@ import numpy as np
 from stream_lda.model import constants
 from stream_lda.model.counts import Array
 from stream_lda.model.lda.streaming import StreamingLDA
-from stream_lda.model.reporting.relevance import relevant_words
+from stream_lda.model.reporting.relevance import relevant_top_words
 from stream_lda.model.storage.state import State, StateReader
 
 N_WORDS, _CANDIDATES = 10, 40
@@ -15,8 +15,8 @@ _N_RECORDS = 10  # spread over `constants.MEANING_DAYS`
 def leading_words(lda: StreamingLDA) -> Array:
     """The columns of each topic's most relevant words: (n_topics, N_WORDS), padded with -1."""
     leading = np.full((lda.n_components, N_WORDS), -1, np.int32)
-    for topic, columns in enumerate(lda.top_words(_CANDIDATES)):
-        first = relevant_words(lda, topic, columns).columns[:N_WORDS]
+    for topic, words in enumerate(relevant_top_words(lda, _CANDIDATES)):
+        first = words.columns[:N_WORDS]
         leading[topic, : len(first)] = first
     return leading
 
