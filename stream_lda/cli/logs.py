@@ -42,6 +42,8 @@ def configure_logging() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("stream_lda").setLevel(logging.INFO)
+    if not sys.stderr.isatty():  # its one notice is for a person who is waiting
+        logging.getLogger("stream_lda.compiled").setLevel(logging.WARNING)
     # kafka-python logs several lines for each retry, and some hold raw bytes from the wire.
     # What matters reaches us as an exception.
     kafka = logging.getLogger("kafka")

@@ -6,8 +6,7 @@ Compiled code checks no bounds, unless the environment has `NUMBA_BOUNDSCHECK=1`
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
-from numba.core.types import unliteral
+from numba import njit, types
 from numba.extending import intrinsic
 
 from stream_lda.compiled.caching import enable_caching
@@ -23,7 +22,9 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     """
     dispatcher = njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     resolve = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda types, named: resolve(tuple(map(unliteral, types)), named)
+    dispatcher.get_call_template = lambda given, named: resolve(
+        tuple(map(types.unliteral, given)), named
+    )
     return dispatcher
 
 

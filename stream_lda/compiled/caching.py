@@ -7,6 +7,7 @@ by a digest of its own file and of every file of this package that it imports, d
 
 import ast
 import hashlib
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -14,8 +15,28 @@ from pathlib import Path
 from typing import Any
 
 from numba import config
+from numba.core import event
+
+log = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parent.parent
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says once why the first start is slow. numba tells it only of what is not in the cache."""
+
+    given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.given and compiling.data["dispatcher"].__module__.startswith("stream_lda."):
+            self.given = True
+            log.info("compiling the numerical code: up to a minute, and only after an install")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def enable_caching(dispatcher: Any) -> None:

@@ -94,7 +94,9 @@ def add_all(
     for row, slot in enumerate(slots):
         _remove(index, slot)
         article = index.articles[slot]
-        index.hashes[slot], index.weights[slot] = terms.hashes[row], terms.weights[row]
+        for j in range(MAX_TERMS):  # numba takes seconds to compile the assignment of a row
+            index.hashes[slot, j] = terms.hashes[row, j]
+            index.weights[slot, j] = terms.weights[row, j]
         article.time = times[row]
         sharing = candidates[: _measure(index, slot, candidates)]
         if is_new[row] or not search:

@@ -14,6 +14,7 @@ from stream_lda.compiled.caching import feeding_files
 
 PACKAGE = Path(stream_lda.__file__).parent
 CALLER = """
+import logging, sys
 import numpy as np
 from stream_lda.compiled import kernel
 from stream_lda.compiled.machine import folded_product
@@ -22,6 +23,8 @@ from stream_lda.compiled.machine import folded_product
 def product(left, right):
     return folded_product(np.uint64(left), np.uint64(right))
 
+if "--verbose" in sys.argv:
+    logging.basicConfig(level="INFO", stream=sys.stdout, format="%(message)s")
 print(product(6, 7), "cached" if product.stats.cache_hits else "compiled")
 """
 
@@ -36,10 +39,10 @@ def package(tmp_path):
     return copy
 
 
-def run(package, **variables):
+def run(package, *flags, **variables):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
     return subprocess.check_output(
-        [sys.executable, "-B", "-m", "stream_lda.caller"],
+        [sys.executable, "-B", "-m", "stream_lda.caller", *flags],
         cwd=package.parent,
         env=inherited | {"PYTHONPATH": str(package.parent), **variables},
         text=True,
@@ -48,10 +51,11 @@ def run(package, **variables):
 
 def test_the_cache_follows_the_sources_and_the_bounds_checks(package):
     folder = package / "__pycache__"
-    assert run(package) == "42 compiled"
+    notice, result = run(package, "--verbose").splitlines()
+    assert (notice.startswith("compiling"), result) == (True, "42 compiled")
     assert run(package, NUMBA_BOUNDSCHECK="1") == "42 compiled"
     (package / "unrelated.py").write_text("x = 1")
-    assert run(package) == "42 cached"
+    assert run(package, "--verbose") == "42 cached"
 
     machine = package / "compiled/machine.py"
     machine.write_text(machine.read_text().replace("builder.mul(", "builder.add("))
