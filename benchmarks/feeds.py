@@ -1,6 +1,6 @@
-"""`train` and `infer` beside the Python API, on one core and two; and the cost of decoding.
+"""`train` and `infer` beside the Python API, on one core and two, as medians of three runs.
 
-python -m benchmarks.feeds [--quick] [--corpus NAME] [--topics N]
+It also times the decoder, and the first `train` after an install, which compiles the kernels.
 """
 
 import argparse
@@ -34,7 +34,7 @@ API = {
 }
 
 
-def timed(arguments, cores):
+def timed(arguments, cores, **environment):
     """Wall and CPU seconds of Python with these arguments, confined to so many cores."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     before, started = os.times(), time.perf_counter()
@@ -43,6 +43,7 @@ def timed(arguments, cores):
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+        env=os.environ | environment,
         check=True,
     )
     wall, after = time.perf_counter() - started, os.times()
@@ -62,15 +63,18 @@ def commands(files, n_topics, repeats, folder):
         model = ["--output" if job == "train" else "--model", snapshot, "--n-topics", n_topics]
         return timed(["-m", "stream_lda", job, *paths, *model], cores)
 
-    def best(*arguments):
-        return min(run(*arguments) for _ in range(repeats))
+    def median(*arguments):
+        return sorted(run(*arguments) for _ in range(repeats))[repeats // 2]
 
-    run("train", "command", [tiny], 2)  # compiles the kernels, if they are not cached yet
+    first = ["-m", "stream_lda", "train", tiny, "--output", folder / "first"]
+    wall, cpu = timed(first, 2, NUMBA_CACHE_DIR=str(folder / "kernels"))
+    print(f"The first train, of five articles: {wall:.1f} s, {cpu:.1f} CPU s")
+    timed(["-m", "stream_lda.warm_up"], 2)
     for job in API:
         rows, walls = [], []
         for cores in (1, 2)[: len(os.sched_getaffinity(0))]:
-            start_up = best(job, "command", [tiny], cores)[0]
-            api, ours = (best(job, door, files, cores) for door in ("API", "command"))
+            start_up = median(job, "command", [tiny], cores)[0]
+            api, ours = (median(job, door, files, cores) for door in ("API", "command"))
             walls.append((ours[0], ours[0] - start_up))
             rows.append(
                 {
@@ -119,10 +123,15 @@ def main():
     parser.add_argument("--quick", action="store_true", help="one file of the corpus, one run")
     parser.add_argument("--corpus", default="allsides")
     parser.add_argument("--topics", type=int, default=100)
+    parser.add_argument("--times", type=int, default=1, help="multiply the input with splices")
     arguments = parser.parse_args()
     decoding(corpora.load(arguments.corpus)[::16])
     files = corpora.files(arguments.corpus)[-1 if arguments.quick else 0 :]
     with tempfile.TemporaryDirectory() as folder:
+        if arguments.times > 1:
+            files = [Path(folder, "spliced.jsonl.gz")]
+            articles = rig.multiply(corpora.load(arguments.corpus), arguments.times)
+            files[0].write_bytes(gzip.compress(msgspec.json.Encoder().encode_lines(articles), 1))
         commands(files, arguments.topics, 1 if arguments.quick else 3, Path(folder))
 
 

@@ -71,7 +71,6 @@ def under_load(kafka, topic, daemon, client, articles, rate):
 
 
 def idle_share(daemon, seconds):
-    time.sleep(seconds + 1)  # the last snapshot of the load comes up to 30 seconds after it
     rig.wait_until_quiet(daemon)
     before = rig.cpu_seconds(daemon)
     time.sleep(seconds)

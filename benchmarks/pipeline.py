@@ -10,9 +10,9 @@ import os
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import astuple, dataclass
 from pathlib import Path
+from statistics import median
 
 import redis
 
@@ -76,9 +76,14 @@ def start_up(program, kafka, n_topics):
             return rig.cpu_seconds(process), wall
 
 
-def measure(program, kafka, backlog, n_topics):
-    topic, ids = backlog
-    start_cpu, start_wall = start_up(program, kafka, n_topics)
+def medians(program, kafka, backlog, n_topics, n_runs):
+    start = start_up(program, kafka, n_topics)
+    runs = [astuple(measure(program, kafka, backlog, n_topics, start)) for _ in range(n_runs)]
+    return Run(*map(median, zip(*runs, strict=True)))
+
+
+def measure(program, kafka, backlog, n_topics, start):
+    (topic, ids), (start_cpu, start_wall) = backlog, start
     with RedisServer() as server, redis.Redis.from_url(server.url) as client:
         began = time.monotonic()
         with program(kafka, topic, server, n_topics) as process:
@@ -112,7 +117,7 @@ def compare(kafka, corpus, options):
     articles = corpora.load(corpus)[: 3000 if options.quick else None]
     backlog = rig.fill_topic(kafka, rig.multiply(articles, options.times))
     entrants = {"stream_lda": (rig.daemon_on, backlog)}
-    if not options.no_peer:
+    if options.peer_runs:
         entrants["plain pipeline"] = (PlainProcess, backlog)
     if options.one_core:
         entrants["stream_lda, one core"] = (daemon_on_one_core, backlog)
@@ -123,8 +128,10 @@ def compare(kafka, corpus, options):
         entrants["stream_lda, HTML bodies"] = (rig.daemon_on, rig.fill_topic(kafka, pages))
     n_articles = len(backlog[1])
     for n_topics in options.topics:
-        timed = partial(measure, kafka=kafka, n_topics=n_topics)
-        runs = {name: timed(program, backlog=work) for name, (program, work) in entrants.items()}
+        runs = {}
+        for name, (program, work) in entrants.items():
+            n_runs = options.peer_runs if program is PlainProcess else options.runs
+            runs[name] = medians(program, kafka, work, n_topics, 1 if options.quick else n_runs)
         title = f"{corpus}: {n_articles:,} articles, {n_topics} topics, every vector valid"
         rig.show(title, [row(name, run, n_articles) for name, run in runs.items()])
         ours = runs.pop("stream_lda")
@@ -154,8 +161,9 @@ def main():
     add("--html", action="store_true", help="also run the daemon with every body as HTML")
     add("--one-core", action="store_true", help="also run the daemon held to one core")
     add("--topics-only", action="store_true", help="also run it without keywords and stories")
-    add("--no-peer", action="store_true", help="leave out the plain pipeline")
-    add("--quick", action="store_true", help="only the first 3,000 articles")
+    add("--runs", type=int, default=3, help="of the daemon, whose medians are shown")
+    add("--peer-runs", type=int, default=1, help="of the plain pipeline, which takes minutes")
+    add("--quick", action="store_true", help="only the first 3,000 articles, and one run")
     options = parser.parse_args()
     subprocess.run([sys.executable, "-m", "stream_lda.warm_up"], check=True)
     with rig.apache_kafka() as kafka:

@@ -18,12 +18,24 @@ RUNS = [
 ]
 
 
+class LongTomotopy(judge.Tomotopy):
+    """The judge's Gibbs sampler, with 1,000 sweeps in all."""
+
+    def partial_fit(self, texts):
+        super().partial_fit(texts)
+        self.lda.train(800, workers=1)
+        self.topic_word = np.array([self.lda.get_topic_word_dist(k) for k in range(self.lda.k)])
+
+
+MODELS = judge.MODELS | {"tomotopy_1000": LongTomotopy}
+
+
 def mean_figures(mode, corpus, word, name, seeds):
     """`cpu_seconds` is the first seed's: later ones would find our tokenizer's cache warm."""
     results = []
-    judge.MODELS[name](100, 0).partial_fit(corpus.texts[:300])
+    MODELS[name](100, 0).partial_fit(corpus.texts[:300])
     for seed in seeds:
-        model = judge.MODELS[name](100, seed)
+        model = MODELS[name](100, seed)
         if mode == "shuffled":
             results.append(judge.judge_shuffled(corpus, model))
         else:
@@ -37,7 +49,7 @@ def mean_figures(mode, corpus, word, name, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", default=list(judge.MODELS))
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(judge.MODELS))
     parser.add_argument("--corpus", nargs="+", default=[name for _, name, _ in RUNS])
     parser.add_argument("--quick", action="store_true", help="one seed, on 20newsgroups")
     options = parser.parse_args()
@@ -45,7 +57,7 @@ def main():
     for mode, name, word in RUNS[: 1 if options.quick else None]:
         if name in options.corpus:
             corpus = judge.Corpus(corpora.path(name), shuffle=mode == "shuffled")
-            models = [m for m in options.models if mode == "shuffled" or m != "tomotopy"]
+            models = [m for m in options.models if mode == "shuffled" or "tomotopy" not in m]
             with threadpool_limits(1):
                 rows = [mean_figures(mode, corpus, word, model, seeds) for model in models]
             rig.show(f"{mode} {name}", rows)
