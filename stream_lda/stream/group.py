@@ -158,7 +158,7 @@ class GroupReader(PartitionReader):
             self.assigned = frozenset(tp.partition for tp in consumer.assignment())
             self.inbox.want(self.assigned)
             self._pause_all(consumer)
-            log.info("scoring partitions %s", sorted(self.assigned))
+            log.info("reading partitions %s", sorted(self.assigned))
         return None
 
 

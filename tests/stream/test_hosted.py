@@ -159,13 +159,13 @@ def test_a_static_member_restarts_without_a_rebalance(real_kafka, redis_url, ope
     room = open_newsroom(real_kafka, redis_url, partitions=2)
     first = room.running(kafka=static(room, "a"))
     other = room.start(kafka=static(room, "b"), daemon={"role": "scorer"})
-    wait_until(lambda: all(f"scoring partitions [{p}]" in caplog.text for p in (0, 1)))
+    wait_until(lambda: all(f"reading partitions [{p}]" in caplog.text for p in (0, 1)))
     first.stop()
     caplog.clear()
     again = room.start(kafka=static(room, "a"))
     room.await_vectors(room.send(1, partition=0) + room.send(1, partition=1), again)
     room.await_learned(FIRST + 2)
-    assert caplog.text.count("scoring partitions") == 1
+    assert caplog.text.count("reading partitions") == 1
     assert not other.readiness()
     assert room.command("check", kafka=static(room, "a")).exit_code == 0
 

@@ -226,7 +226,7 @@ def test_work_that_outlasts_the_poll_interval_loses_and_repeats_nothing(room, mo
 
     monkeypatch.setattr(TopicModel, "score", slow)
     room.await_vectors(room.send(5), daemon)
-    wait_until(lambda: caplog.text.count("scoring partitions [0]") >= 2)  # it was put out
+    wait_until(lambda: caplog.text.count("reading partitions [0]") >= 2)  # it was put out
     room.await_vectors(room.send(5), daemon)
     room.await_learned(FIRST + 10)
     assert len(room.events("new")) == FIRST + 10

@@ -45,7 +45,7 @@ def test_offsets_hold_through_an_outage_and_publishing_resumes(
     room.await_learned(FIRST + 20)
     wait_until(lambda: not daemon.readiness() and room.committed() == FIRST + 20)
     assert len(room.events("new")) == FIRST + 20
-    assert caplog.text.count("scoring partitions") == 1  # it kept its place in the group
+    assert caplog.text.count("reading partitions") == 1  # it kept its place in the group
 
 
 def test_a_flushed_redis_is_refilled_and_its_news_announced_again(room):

@@ -33,3 +33,5 @@ class ServeMetrics:
         )
         for fate in READ_FATES:
             self.reads.labels(fate)
+        for service in ("kafka", "redis"):
+            self.outages.labels(service)
