@@ -28,7 +28,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].__module__.startswith("stream_lda."):
+        source = Path(compiling.data["dispatcher"].py_func.__code__.co_filename)
+        if not self.given and source.is_relative_to(_PACKAGE):
             self.given = True
             log.info("compiling the numerical code: up to a minute, and only after an install")
 
