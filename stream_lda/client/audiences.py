@@ -22,7 +22,7 @@ from stream_lda.store.sentinel import Copies
 PAGE = 250
 GONE, CHOSEN = -1, 1  # verdicts on a reader, of lua/eligible.lua and lua/push.lua
 
-MIN_PUSH_INTEREST = 7.6  # 7.3: a sixth more pushes on allsides, and precision -.016
+MIN_PUSH_INTEREST = 7.5  # 7.3: 6% more pushes, and precision -.01 to -.02
 # Articles clear a reader's bar at this share of the cap's rate, which leaves room for a better one
 # later in the day. 1: precision -.01 on reuters21578, for as many pushes.
 CLEARING_SHARE = 0.5

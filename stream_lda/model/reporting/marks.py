@@ -8,7 +8,7 @@ from stream_lda.model.lda.inference import normalised
 from stream_lda.model.lda.streaming import StreamingLDA
 
 _COMPARED_WORDS = 2048  # topics are compared on the commonest words, which hold most of their mass
-_TWIN = 0.8  # by `topic_similarity`
+_TWIN = 0.85  # by `topic_similarity`. Distinct topics of allsides reach 0.83
 _FILLER = 0.1  # the share of a topic that is in articles whose main topic it is
 _JUDGED_ARTICLES = 1024
 
