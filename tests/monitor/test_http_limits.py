@@ -53,7 +53,7 @@ def status(server, path):
 
 def test_the_probes_answer_while_every_dashboard_request_hangs(server, send):
     for _ in range(http.MAX_CONNECTIONS + 20):
-        send(b"GET / HTTP/1.1\r\n\r\n")
+        send(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
     assert [status(server, path) for path in http.MONITORING_PATHS] == [200] * 3
 
 
@@ -72,14 +72,14 @@ def test_a_client_that_drips_its_request_is_dropped(send, monkeypatch):
 
 def test_a_client_that_does_not_take_its_reply_is_dropped(server, send, monkeypatch):
     monkeypatch.setattr(http, "CLIENT_SECONDS", 0.3)
-    assert send(b"GET /big HTTP/1.1\r\n\r\n").recv(12) == b"HTTP/1.1 200"
+    assert send(b"GET /big HTTP/1.1\r\nHost: localhost\r\n\r\n").recv(12) == b"HTTP/1.1 200"
     wait_until(lambda: not server._server.active_channels, 10)
 
 
 @pytest.mark.parametrize(
     ("request_bytes", "refusal"),
     [
-        (b"POST / HTTP/1.1\r\nContent-Length: 1000000000\r\n\r\n", b"413"),
+        (b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1000000000\r\n\r\n", b"413"),
         (b"GET / HTTP/1.1\r\nLong: " + b"a" * (64 << 10), b"431"),
         (b"not HTTP\r\n\r\n", b"400"),
     ],
