@@ -23,7 +23,8 @@ settings.register_profile(
     max_examples=50,
     suppress_health_check=[HealthCheck.too_slow],
 )
-settings.load_profile("seeded")
+settings.register_profile("brief", settings.get_profile("seeded"), max_examples=5)
+settings.load_profile("seeded")  # unless the command line names the other
 
 # A test that uses one of these needs Kafka, starts a program of its own, or reads a corpus.
 SLOW_FIXTURES = {"kafka", "needs_java", "needs_redis", "browser", "demo", "tool", "corpora"}

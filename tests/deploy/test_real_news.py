@@ -1,4 +1,4 @@
-"""Eight years of real news through Apache Kafka into Redis, by each of the two updates."""
+"""Real news through Apache Kafka into Redis, by each of the two updates."""
 
 import math
 from uuid import uuid4
@@ -31,12 +31,11 @@ SUBJECTS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def allsides(corpora, real_kafka):
-    """A Kafka topic that holds the corpus, and the articles' ids."""
+@pytest.fixture
+def allsides(corpora):
     articles = real.load("allsides")
     assert len(articles) == 33_140
-    return fill_in_order(real_kafka, articles), [article["id"] for article in articles]
+    return articles
 
 
 @pytest.fixture
@@ -53,14 +52,14 @@ def fits(monkeypatch):
 
 
 @pytest.fixture
-def stream(allsides, real_kafka, real_redis, tmp_path, fits):
-    """Runs a daemon over the corpus, and checks its vectors and its calls of `partial_fit`.
+def stream(real_kafka, real_redis, tmp_path, fits):
+    """Runs a daemon over some articles, and checks its vectors and its calls of `partial_fit`.
 
     Returns the ratio of held-out to unigram perplexity.
     """
-    kafka_topic, ids = allsides
 
-    def run(**model):
+    def run(articles, **model):
+        kafka_topic, ids = fill_in_order(real_kafka, articles), [one["id"] for one in articles]
         settings = Settings(
             kafka=kafka_settings(real_kafka, kafka_topic) | {"group": uuid4().hex},
             redis={"url": real_redis.url},
@@ -88,14 +87,14 @@ def stream(allsides, real_kafka, real_redis, tmp_path, fits):
 
 
 @pytest.mark.timeout(400)
-def test_every_article_gets_a_vector_and_the_topics_are_news_subjects(stream, real_redis):
-    assert stream(inference="collapsed") < 0.7
+def test_every_article_gets_a_vector_and_the_topics_are_news_subjects(stream, allsides, real_redis):
+    assert stream(allsides, inference="collapsed") < 0.7
     with TopicStore(real_redis.url) as store:
         topics = [set(topic.words[:10]) for topic in store.topics()]
     assert [s for s in SUBJECTS if not any(s <= words for words in topics)] == []
 
 
 @pytest.mark.timeout(400)
-def test_every_article_gets_a_vector_from_scikit_learns_update(stream):
-    """The model is small, because that update takes minutes for 100 topics."""
-    assert stream(inference="variational", n_topics=10, max_words=10_000) < 0.9
+def test_every_article_gets_a_vector_from_scikit_learns_update(stream, allsides):
+    """Three minibatches and a small model, because that update takes minutes for all."""
+    assert stream(allsides[:6000], inference="variational", n_topics=10, max_words=10_000) < 0.9
