@@ -13,7 +13,9 @@ from stream_lda.stream.scoring import score
 KEPT_ARTICLES = 4096  # the learner looks for new subjects in half as many
 KEPT_BYTES = 32 << 20
 KEPT_SECONDS = 7 * 86_400
-STEP_ARTICLES = 512  # so that an article that arrives meanwhile does not wait for them all
+# A scorer takes a step each second when idle, and many when busy. So the work of a step follows
+# the time since the last, and articles that arrive meanwhile do not wait long.
+ARTICLES_PER_SECOND = 512
 
 
 @dataclass(slots=True)
@@ -32,6 +34,7 @@ class Refresher:
         self._seconds, self._clock = min(KEPT_SECONDS, keep_days * 86_400), clock
         self._kept: deque[_Kept] = deque()
         self._n_articles = self._n_bytes = 0
+        self._stepped_at = clock.monotonic()
 
     def keep(self, model: TopicModel, ranges: list[RecordRange]) -> None:
         for records in ranges:
@@ -46,6 +49,8 @@ class Refresher:
 
     def step(self, model: TopicModel, publisher: Publisher) -> None:
         """Write some of the articles that were scored before a topic changed, the newest first."""
+        before, self._stepped_at = self._stepped_at, self._clock.monotonic()
+        most = ARTICLES_PER_SECOND * min(self._stepped_at - before, 1)
         while self._kept and self._kept[0].read_at < self._clock.time() - self._seconds:
             self._count(self._kept.popleft(), -1)
         changed = model.since_versions.max()
@@ -53,7 +58,7 @@ class Refresher:
             return
         stale, n_articles = [], 0
         for kept in reversed(self._kept):
-            if kept.version < changed and n_articles < STEP_ARTICLES:
+            if kept.version < changed and n_articles <= most:
                 stale.append(kept)
                 n_articles += len(kept.records.articles)
         publisher.refresh(model, score(model, [kept.records for kept in stale[::-1]])[1])

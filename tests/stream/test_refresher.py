@@ -56,3 +56,18 @@ def test_only_the_latest_are_scored_again(room, monkeypatch, limit):
         desk.replica.clock.sleep(13 * HOUR * (limit == "age"))
     replace_topic(desk)
     assert versions(desk, articles) == [first, desk.model.version]
+
+
+def test_a_busy_scorer_scores_few_again_in_each_step_the_newest_first(room):
+    desk = Desk(room)
+    first, articles = desk.model.version, [desk.article() for _ in range(5)]
+    for article in articles:
+        desk.send(article)
+        desk.catch_up()
+    desk.model._changed([0])
+    desk.commit_model()
+    desk.step_until(lambda: True)  # only the pause between two polls has passed
+    assert versions(desk, articles)[0] == first
+    assert versions(desk, articles)[-1] == desk.model.version
+    desk.catch_up()
+    assert versions(desk, articles) == [desk.model.version] * 5
