@@ -2,13 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL ?= $(BIN)/pip install --quiet
 FLOORS := $(VENV)/floors
 KERNEL_TESTS := tests/compiled tests/text tests/model/test_kernels.py tests/model/test_keywords.py \
 	tests/model/test_boilerplate.py tests/analysis/test_coherence.py
 # These take long, and use no dependency in a way that the other tests do not.
 LONG_TESTS := tests/model/test_learning.py tests/model/test_seeding.py tests/model/test_editors.py \
 	tests/model/test_relearning.py tests/compiled/test_caching.py tests/stream/test_truncation.py
+SHORT_CASES := not (multi_jobs or resumes_to_the_same_end or unbroken_run or any_text_has_the_same)
 # These runs have their own compiled kernels and no pytest cache, so they can run beside `test`.
 QUICK := -q -m 'not slow' -p no:cacheprovider
 
@@ -34,7 +34,8 @@ test: $(VENV)/installed-dev
 
 test-floors: export NUMBA_CACHE_DIR = $(abspath $(FLOORS))/kernels
 test-floors: $(FLOORS)/installed
-	$(FLOORS)/bin/pytest $(QUICK) --hypothesis-profile=brief $(addprefix --ignore=,$(LONG_TESTS)) -k "not multi_jobs" $(ARGS)
+	$(FLOORS)/bin/pytest $(QUICK) --hypothesis-profile=brief \
+		$(addprefix --ignore=,$(LONG_TESTS)) -k "$(SHORT_CASES)" $(ARGS)
 
 test-bounds: export NUMBA_CACHE_DIR = $(abspath $(VENV))/checked-kernels
 test-bounds: $(VENV)/installed-dev
@@ -65,5 +66,5 @@ $(FLOORS)/installed: pyproject.toml | $(VENV)/installed-dev
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing stream_lda[$*] into $(VENV); the first time takes a minute or two."
-	$(INSTALL) --editable '.[$*]'
+	$(BIN)/pip install --quiet --editable '.[$*]'
 	@touch $@
