@@ -15,6 +15,7 @@ local withdrawn = (kind == 'new' or kind == 'update')
   and (call('HGET', ARTICLE .. id, 'words') or '0') == '0'
 
 if not (repeated or withdrawn) then
+  if kind == 'new' then call('DEL', OWED) end -- a refill has written it again
   local owed = kind == 'update' and call('GET', OWED) -- empty until an entry stands in for it
   if owed ~= '' and owed ~= entry_id then return 1 end
   call('SET', OWED, entry_id, 'EX', OWED_SECONDS)
