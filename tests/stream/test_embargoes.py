@@ -62,7 +62,8 @@ def test_a_running_daemon_releases_promptly_on_an_idle_topic(room):
     article = room.write(1)[0] | {"published_at": time.time() - 72 * HOUR}
     room.send([article | {"embargo": (embargo := time.time() + 1.5)}])
     wait_until(lambda: article["id"] in room.events("new"))
-    ((entry_id, event),) = room.redis.xrevrange("lda:events", count=1)
+    key = f"new:{article['id']}".encode()  # a young model's `topic_replaced` may come after it
+    ((entry_id, event),) = (e for e in room.redis.xrange("lda:events") if e[1][b"key"] == key)
     assert embargo - 0.001 <= int(entry_id.split(b"-")[0]) / 1000
     assert float(event[b"published_at"]) == pytest.approx(embargo, abs=0.001)
 
