@@ -10,7 +10,6 @@ from stream_lda.model.counts import Array, Counts
 from stream_lda.model.lda.collapsed import articles_for_start
 from stream_lda.model.lda.inference import normalised
 from stream_lda.model.parts import ModelParts
-from stream_lda.model.phrases.boilerplate import with_counts
 from stream_lda.model.quality import Heldout
 from stream_lda.text import Bags
 
@@ -43,9 +42,8 @@ def learn_minibatch(
     if n < len(bags):
         bags, entries, times = bags.take(chosen), entries.take(chosen), times[chosen]
     parts.boilerplate.learn(bags)
-    if (left := parts.boilerplate.counts_without(bags)) is not None:
-        columns, bags = entries.words[left > 0], with_counts(bags, left)
-        entries = Counts(bags.indptr, columns, bags.counts)
+    if (trimmed := parts.boilerplate.remove(bags)) is not bags:
+        bags, entries = trimmed, intake.vocabulary.look_up(trimmed)
     fit = heldout(parts, bags.take(slice(None, None, -(-n // _HELDOUT_ARTICLES))))
     unknown = float(entries.values[entries.words < 0].sum() / entries.values.sum())
 

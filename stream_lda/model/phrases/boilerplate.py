@@ -96,24 +96,15 @@ class Boilerplate(Tally):
 
     def remove(self, bags: Bags) -> Bags:
         """The bags without boilerplate; the same object if they have none."""
-        counts = self.counts_without(bags)
-        return bags if counts is None else with_counts(bags, counts)
-
-    def counts_without(self, bags: Bags) -> Array | None:
-        """What is left of each entry's count, or None if the bags have no boilerplate."""
         if not any(bags.passages):
-            return None
+            return bags
         least, counts = max(_MIN_STRETCHES, _MIN_SHARE * self.n_counted), bags.counts.copy()
-        found = _subtract(*_joined(bags.passages), self.rows, float(least), bags.indptr, counts)
-        return counts if found else None
-
-
-def with_counts(bags: Bags, counts: Array) -> Bags:
-    """The bags with what `counts_without` gave, which this overwrites."""
-    indptr, keys = np.zeros_like(bags.indptr), np.empty_like(bags.keys)
-    _compact(bags.indptr, bags.keys, counts, indptr, keys)
-    keys, counts, none = keys[: indptr[-1]], counts[: indptr[-1]], bags.passages[:0]
-    return replace(bags, indptr=indptr, keys=keys, counts=counts, passages=none)
+        if not _subtract(*_joined(bags.passages), self.rows, float(least), bags.indptr, counts):
+            return bags
+        indptr, keys = np.zeros_like(bags.indptr), np.empty_like(bags.keys)
+        _compact(bags.indptr, bags.keys, counts, indptr, keys)
+        keys, counts, none = keys[: indptr[-1]], counts[: indptr[-1]], bags.passages[:0]
+        return replace(bags, indptr=indptr, keys=keys, counts=counts, passages=none)
 
 
 def _joined(passages: Array) -> tuple[Array, Array]:
