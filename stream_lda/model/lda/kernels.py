@@ -19,7 +19,7 @@ from stream_lda.compiled import helper, kernel
 from stream_lda.compiled.lanes import LANES, fill, load, maximum, prefetch, store, total
 from stream_lda.model.counts import Array, Counts
 
-GROUP = 4  # words that `_sweep` updates side by side
+GROUP = 4  # words that `_update_group` updates side by side
 # A step's words are dealt into this many shards, each summed by itself, whatever the threads.
 SHARDS = 16
 _ONE = np.float32(1)
@@ -35,7 +35,7 @@ class Topics(NamedTuple):
 
     weights: Array  # (n_words, n_topics): what was learned
     shared_prior: Array  # (n_words,): the prior that all topics have in common
-    own_prior_row: Array  # (n_words,): each word's row in `own_prior`
+    own_prior_row: Array  # (n_words,): each word's row in `own_prior`, or 0 if it has none
     own_prior: Array  # (n_rows, n_topics): the prior of particular topics
     factors: Array  # (4, n_topics)
 
@@ -46,9 +46,10 @@ def _probabilities(topics: Topics, word: int, out: Array, row: int) -> None:
     weights, shared_prior, own_prior_row, own_prior, factors = topics
     shared, own = fill(shared_prior[word]), own_prior_row[word]
     for k in range(0, out.shape[1], LANES):
-        learned = load(weights, word, k) * load(factors, 0, k) + load(factors, 3, k)
-        prior = shared * load(factors, 1, k) + load(own_prior, own, k) * load(factors, 2, k)
-        store(out, row, k, learned + prior)
+        prior = shared * load(factors, 1, k) + load(factors, 3, k)
+        store(out, row, k, load(weights, word, k) * load(factors, 0, k) + prior)
+    for k in range(0, out.shape[1] if own else 0, LANES):
+        store(out, row, k, load(own_prior, own, k) * load(factors, 2, k) + load(out, row, k))
 
 
 @helper
@@ -99,48 +100,50 @@ def top_words(topics: Topics, n_words: int, n: int) -> Array:
 
 @helper
 def _update_gamma(
-    word_topic: Array, gamma: Array, j: int, k: int, mix: Any, alpha: Any, own: Any
+    word_topic: Array, gamma: Array, j: int, k: int, mix: Any, alpha: Any, own: Any, again: bool
 ) -> tuple[Any, Any]:
     """Update entry `j`'s unnormalised gamma for `LANES` topics. Returns the old and the new."""
     old = load(gamma, j, k)
-    new = load(word_topic, j, k) * maximum(mix - own * old, alpha)
+    new = load(word_topic, j, k) * (maximum(mix - own * old, alpha) if again else mix)
     store(gamma, j, k, new)
     return old, new
 
 
 @helper
-def _sweep(word_topic: Array, gamma: Array, mix: Array, entries: Array, length: int) -> None:
-    """Update every word once, four side by side: one alone would wait on each of its results.
+def _update_group(
+    word_topic: Array, gamma: Array, mix: Array, entries: Array, a: int, again: bool
+) -> None:
+    """Update four words from entry `a` on, side by side: one alone would wait on its results.
 
     `word_topic` and `gamma` have a row for each entry of the article. The two rows of `mix` are
     N_j + alpha, and alpha. The three rows of `entries` are each entry's count, the part of that
-    count which is one occurrence, and the factor that normalises its `gamma`.
+    count which is one occurrence, and the factor that normalises its `gamma`. Unless they are
+    updated `again`, the words have no old gamma to take out of `mix`, which halves the work.
     """
     counts, single, scale = entries[0], entries[1], entries[2]
-    for a in range(0, length, 4):
-        b, c, d = a + 1, a + 2, a + 3
-        own_a, held_a = fill(single[a] * scale[a]), fill(counts[a] * scale[a])
-        own_b, held_b = fill(single[b] * scale[b]), fill(counts[b] * scale[b])
-        own_c, held_c = fill(single[c] * scale[c]), fill(counts[c] * scale[c])
-        own_d, held_d = fill(single[d] * scale[d]), fill(counts[d] * scale[d])
-        sum_a = sum_b = sum_c = sum_d = fill(0)
-        for k in range(0, mix.shape[1], LANES):
-            now, alpha = load(mix, 0, k), load(mix, 1, k)
-            old_a, new_a = _update_gamma(word_topic, gamma, a, k, now, alpha, own_a)
-            old_b, new_b = _update_gamma(word_topic, gamma, b, k, now, alpha, own_b)
-            old_c, new_c = _update_gamma(word_topic, gamma, c, k, now, alpha, own_c)
-            old_d, new_d = _update_gamma(word_topic, gamma, d, k, now, alpha, own_d)
-            sum_a, sum_b, sum_c, sum_d = sum_a + new_a, sum_b + new_b, sum_c + new_c, sum_d + new_d
-            store(
-                mix, 0, k, now - held_a * old_a - held_b * old_b - held_c * old_c - held_d * old_d
-            )
-        scale[a], scale[b] = _ONE / total(sum_a), _ONE / total(sum_b)
-        scale[c], scale[d] = _ONE / total(sum_c), _ONE / total(sum_d)
-        held_a, held_b = fill(counts[a] * scale[a]), fill(counts[b] * scale[b])
-        held_c, held_d = fill(counts[c] * scale[c]), fill(counts[d] * scale[d])
-        for k in range(0, mix.shape[1], LANES):
-            left = load(mix, 0, k) + held_a * load(gamma, a, k) + held_b * load(gamma, b, k)
-            store(mix, 0, k, left + held_c * load(gamma, c, k) + held_d * load(gamma, d, k))
+    b, c, d = a + 1, a + 2, a + 3
+    own_a, held_a = fill(single[a] * scale[a]), fill(counts[a] * scale[a])
+    own_b, held_b = fill(single[b] * scale[b]), fill(counts[b] * scale[b])
+    own_c, held_c = fill(single[c] * scale[c]), fill(counts[c] * scale[c])
+    own_d, held_d = fill(single[d] * scale[d]), fill(counts[d] * scale[d])
+    sum_a = sum_b = sum_c = sum_d = fill(0)
+    for k in range(0, mix.shape[1], LANES):
+        now, alpha = load(mix, 0, k), load(mix, 1, k)
+        old_a, new_a = _update_gamma(word_topic, gamma, a, k, now, alpha, own_a, again)
+        old_b, new_b = _update_gamma(word_topic, gamma, b, k, now, alpha, own_b, again)
+        old_c, new_c = _update_gamma(word_topic, gamma, c, k, now, alpha, own_c, again)
+        old_d, new_d = _update_gamma(word_topic, gamma, d, k, now, alpha, own_d, again)
+        sum_a, sum_b, sum_c, sum_d = sum_a + new_a, sum_b + new_b, sum_c + new_c, sum_d + new_d
+        if again:
+            now = now - held_a * old_a - held_b * old_b - held_c * old_c - held_d * old_d
+            store(mix, 0, k, now)
+    scale[a], scale[b] = _ONE / total(sum_a), _ONE / total(sum_b)
+    scale[c], scale[d] = _ONE / total(sum_c), _ONE / total(sum_d)
+    held_a, held_b = fill(counts[a] * scale[a]), fill(counts[b] * scale[b])
+    held_c, held_d = fill(counts[c] * scale[c]), fill(counts[d] * scale[d])
+    for k in range(0, mix.shape[1], LANES):
+        left = load(mix, 0, k) + held_a * load(gamma, a, k) + held_b * load(gamma, b, k)
+        store(mix, 0, k, left + held_c * load(gamma, c, k) + held_d * load(gamma, d, k))
 
 
 @kernel
@@ -163,17 +166,21 @@ def infer(
 
     for article in range(part, len(doc_topic), n_parts):
         first, length = indptr[article], indptr[article + 1] - indptr[article]
-        # The last group is filled up with copies of the last word that count for nothing.
-        for j in range(-(-length // GROUP) * GROUP):
-            _prefetch_row(topics.weights, words[min(first + j + _AHEAD, len(words) - 1)])
-            _probabilities(topics, words[first + min(j, length - 1)], word_topic, j)
-            count = values[first + j] if j < length else np.float32(0)
-            entries[0, j], entries[1, j], entries[2, j] = count, min(count, _ONE), 0
         for k in range(0, width, LANES):
             store(mix, 0, k, load(alpha, min(article, len(alpha) - 1), k))
             store(mix, 1, k, load(mix, 0, k))
-        for _ in range(sweeps):
-            _sweep(word_topic, gamma, mix, entries, length)
+        # The first sweep goes on while later words come from memory. The last group is filled up
+        # with copies of the last word that count for nothing.
+        for group in range(0, length, GROUP):
+            for j in range(group, group + GROUP):
+                _prefetch_row(topics.weights, words[min(first + j + _AHEAD, len(words) - 1)])
+                _probabilities(topics, words[first + min(j, length - 1)], word_topic, j)
+                count = values[first + j] if j < length else np.float32(0)
+                entries[0, j], entries[1, j] = count, min(count, _ONE)
+            _update_group(word_topic, gamma, mix, entries, group, False)
+        for _ in range(sweeps - 1):
+            for group in range(0, length, GROUP):
+                _update_group(word_topic, gamma, mix, entries, group, True)
         for j in range(length):
             norms[first + j] = _ONE / entries[2, j]
         for k in range(0, width, LANES):
