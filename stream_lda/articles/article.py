@@ -30,9 +30,7 @@ class Article(msgspec.Struct, gc=False):
 
         A publication time may be ahead by the error of a clock. An embargo is kept to the second.
         """
-        ahead = []
-        if self.embargoed_until is not None and self.embargoed_until > now:
-            ahead.append(self.embargoed_until)
-        if self.published_at is not None and self.published_at > now + CLOCK_ERROR_SECONDS:
-            ahead.append(self.published_at)
-        return max(*ahead, self.published_at or now) if ahead else None
+        embargo, published_at = self.embargoed_until or now, self.published_at or now
+        if embargo > now or published_at > now + CLOCK_ERROR_SECONDS:
+            return max(embargo, published_at)
+        return None

@@ -24,6 +24,7 @@ _RFC_822 = re.compile(
 )
 _HOUR_DIRECTIVE = re.compile("%[HIXc]")
 _YEAR_FIRST = re.compile(r"(?<!\d)\d{4}([-/.]\d|\d{4})|^\d{4}")
+_YEAR = re.compile(r"(?<!\d)(19|20)\d\d")
 _DATE_IN_NUMBERS = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{4}\b")
 _THREE_SHORT_NUMBERS = re.compile(r"(?<!\d)\d\d[-/.]\d\d?[-/.]\d\d(?!\d)")
 # dateutil would move such a year into this century. It is neither an offset nor a fraction.
@@ -113,6 +114,8 @@ def parse_time(text: str, date_format: str | None = None) -> float:
 def looks_like_date(text: str) -> bool:
     """Whether text is a date, even one that can be read two ways. A bare number is not."""
     if len(text) > 40 or sum(map(str.isdigit, text)) < 5 or _NUMBER.fullmatch(text):
+        return False
+    if not _YEAR.search(text):  # an id must not make us load the months of every language
         return False
     with suppress(ValueError):
         return parse_time(text) > 0

@@ -24,5 +24,8 @@ def share_out(task: Callable[[int, int], None], work: int, n_jobs: int) -> None:
     n_parts = max(1, min(n_jobs, work // _WORK_PER_THREAD))
     others = [_pool(os.getpid()).submit(task, part, n_parts) for part in range(1, n_parts)]
     task(0, n_parts)
-    for other in others:
-        other.result()
+    for part, other in enumerate(others, 1):
+        if other.cancel():  # no core was free to start it
+            task(part, n_parts)
+        else:
+            other.result()

@@ -22,8 +22,9 @@ from stream_lda.store.state_dir import StateDir
 from stream_lda.stream.clients import client_options
 from stream_lda.stream.kafka_topic import KafkaTopic
 from stream_lda.stream.learner import stored_offsets
+from stream_lda.stream.parsing import Parser
 from stream_lda.stream.reader import latest_ranges
-from stream_lda.stream.records import Parser, RecordRange
+from stream_lda.stream.records import RecordRange
 from stream_lda.stream.transactions import describe_wait
 from stream_lda.text import get_tokenizer
 

@@ -9,8 +9,8 @@ from stream_lda.model import TopicModel
 from stream_lda.settings import Settings
 from stream_lda.store.scored import ScoredBatch
 from stream_lda.stream.kafka_topic import KafkaTopic
+from stream_lda.stream.parsing import Parser, tokenize
 from stream_lda.stream.reader import PartitionReader
-from stream_lda.stream.records import Parser, tokenize
 from stream_lda.stream.rejects import RejectGuard
 from stream_lda.stream.scoring import score
 from stream_lda.text import fingerprints

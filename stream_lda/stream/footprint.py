@@ -27,16 +27,21 @@ class Footprint:
     @property
     def bytes(self) -> int:
         """All but one lexicon, which the tokenizer would hold in any case."""
+        if len(self.lexicons) < 2:
+            return self._own_bytes
         return self._own_bytes + sum(sorted(map(_lexicon_bytes, self.lexicons))[1:])
 
     def add(self, lexicons: Iterable[Lexicon], size: int) -> None:
         """Count bags that have these lexicons, and take `size` bytes without them."""
         self._own_bytes += size
-        self.lexicons.update(lexicons)
+        for lexicon in lexicons:
+            self.lexicons[lexicon] += 1
 
     def remove(self, lexicons: Iterable[Lexicon], size: int) -> None:
         self._own_bytes -= size
-        self.lexicons -= Counter(lexicons)
+        for lexicon in lexicons:
+            if (remaining := self.lexicons.pop(lexicon) - 1) > 0:
+                self.lexicons[lexicon] = remaining
 
 
 def bags_bytes(bags: Bags) -> int:

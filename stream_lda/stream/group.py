@@ -17,7 +17,6 @@ from stream_lda.stream.clients import KafkaUnavailable, open_consumer
 from stream_lda.stream.fetches import Fetch
 from stream_lda.stream.kafka_internals import request_rejoin
 from stream_lda.stream.reader import PartitionReader
-from stream_lda.stream.records import Parser, RecordRange
 
 log = logging.getLogger(__name__)
 
@@ -72,12 +71,6 @@ class GroupReader(PartitionReader):
         while self._poll(JOIN_POLL_MS) is None and not self.joined and not timer.due:
             pass
 
-    def read(self, parser: Parser, partitions: Collection[int]) -> list[RecordRange]:
-        if self._poll_timer.due:  # the inbox has been supplying everything
-            self.idle(0)
-        unchanged = self.joined and self.positions.keys() == set(partitions)
-        return super().read(parser, partitions) if unchanged else []
-
     def idle(self, seconds: float) -> None:
         """Stay in the group, reading nothing, for about this long."""
         if self._consumer is None:
@@ -115,6 +108,12 @@ class GroupReader(PartitionReader):
                 self._assigned_consumer().commit_async(commits, on_reply)
         except KafkaError as error:  # RebalanceInProgressError, for one
             log.info("offsets were not committed: %s", error)
+
+    def _wanted(self, partitions: Collection[int]) -> Offsets | None:
+        if self._poll_timer.due:  # the inbox has been supplying everything
+            self.idle(0)
+        unchanged = self.joined and self.positions.keys() == set(partitions)
+        return super()._wanted(partitions) if unchanged else None
 
     def _assigned_consumer(self) -> KafkaConsumer:
         if self._consumer is None:

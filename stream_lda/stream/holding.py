@@ -16,8 +16,9 @@ from stream_lda.model.position import HeldArticle
 from stream_lda.store.scored import ArticleSummary
 from stream_lda.stream.clients import KafkaUnavailable
 from stream_lda.stream.minibatches import MIN_WEIGHT_LIMIT
+from stream_lda.stream.parsing import Parser
 from stream_lda.stream.reader import PartitionReader
-from stream_lda.stream.records import Parser, RecordRange
+from stream_lda.stream.records import RecordRange
 from stream_lda.stream.rows import Rows
 
 log = logging.getLogger(__name__)

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+import msgspec
+
+from stream_lda.store.scored import ArticleSummary
 from stream_lda.stream.footprint import Footprint, range_bytes
 from stream_lda.stream.records import RecordRange
 from stream_lda.stream.spill import Spill, Spilled
@@ -19,6 +22,7 @@ SPILLED_RANGE_BYTES = 500  # the memory that such a range still takes
 TAKE_BYTES = 4 << 20  # shared among the partitions, each of which gives at least one range
 MAX_TAKE_BYTES = 16 << 20  # after which no further partition gives any
 WAIT_SECONDS = 1.0
+_decode_articles = msgspec.msgpack.Decoder(list[ArticleSummary]).decode
 
 
 class _Entry(NamedTuple):
@@ -44,7 +48,7 @@ class Inbox:
     def __init__(self, max_bytes: int = MAX_BYTES, spill: Spill | None = None) -> None:
         self._max_bytes, self._spill = max_bytes, spill
         self._lock = threading.Condition()
-        self._coming: tuple[int, int] | None = None  # the partition and start of a range
+        self._coming: dict[int, int] = {}  # by partition, the start of a range being parsed
         self._queues: dict[int, deque[_Entry]] = defaultdict(deque)
         self._footprint = Footprint()
         self._wanted: Collection[int] | None = None
@@ -58,20 +62,20 @@ class Inbox:
                     self._drop(entry)
 
     @contextmanager
-    def expecting(self, partition: int, start: int) -> Iterator[None]:
-        """Tell the loop that takes from here that this range is being parsed."""
-        self._coming = partition, start
+    def expecting(self, starts: dict[int, int]) -> Iterator[None]:
+        """Tell the loop that takes from here that the ranges from `starts` are being parsed."""
+        self._coming = starts
         try:
             yield
         finally:
             with self._lock:
-                self._coming = None
+                self._coming = {}
                 self._lock.notify_all()
 
-    def wait_for(self, partition: int, start: int) -> None:
+    def wait_for(self, starts: dict[int, int]) -> None:
         """Return once no range that starts there is being parsed."""
         with self._lock:
-            self._lock.wait_for(lambda: self._coming != (partition, start), WAIT_SECONDS)
+            self._lock.wait_for(lambda: not starts.items() & self._coming.items(), WAIT_SECONDS)
 
     def put(self, records: RecordRange, tokenizer: Tokenizer) -> None:
         if not (self._max_bytes and self._wants(records.partition)):
@@ -80,7 +84,7 @@ class Inbox:
         entry = _Entry(records, records.start, records.end, size, lexicons, tokenizer)
         with self._lock:
             if self._spill and self._footprint.bytes + size > SPILL_BYTES:
-                spilled = self._spill.put(_with_lexicons(records, ()))
+                spilled = self._spill.put(_packed(records))
                 entry = entry._replace(content=spilled or records)
             self._footprint.add(lexicons, entry.bytes_in_memory)
             if self._footprint.bytes <= self._max_bytes:
@@ -109,8 +113,8 @@ class Inbox:
     def _records(self, entry: _Entry) -> RecordRange | None:
         if isinstance(entry.content, RecordRange):
             return entry.content
-        records = self._spill.get(entry.content) if self._spill else None
-        return _with_lexicons(records, entry.lexicons) if records else None
+        packed = self._spill.get(entry.content) if self._spill else None
+        return _unpacked(entry.lexicons, *packed) if packed else None
 
     def _drop(self, entry: _Entry) -> None:
         self._footprint.remove(entry.lexicons, entry.bytes_in_memory)
@@ -121,5 +125,12 @@ class Inbox:
         return self._wanted is None or partition in self._wanted
 
 
-def _with_lexicons(records: RecordRange, lexicons: tuple[Lexicon, ...]) -> RecordRange:
-    return replace(records, bags=replace(records.bags, lexicons=lexicons))
+def _packed(records: RecordRange) -> tuple[RecordRange, bytes]:
+    """A range without its lexicons, and apart from it the articles, which are slow to pickle."""
+    bare = replace(records, articles=[], bags=replace(records.bags, lexicons=()))
+    return bare, msgspec.msgpack.encode(records.articles)
+
+
+def _unpacked(lexicons: tuple[Lexicon, ...], bare: RecordRange, articles: bytes) -> RecordRange:
+    bags = replace(bare.bags, lexicons=lexicons)
+    return replace(bare, articles=_decode_articles(articles), bags=bags)

@@ -19,8 +19,9 @@ from stream_lda.stream import holding
 from stream_lda.stream.checkpoint import Offsets
 from stream_lda.stream.kafka_topic import Extent, fuller_identity, same_topic
 from stream_lda.stream.minibatches import BUFFER_BYTES, Buffer
+from stream_lda.stream.parsing import Parser
 from stream_lda.stream.reader import KafkaTopicChanged, PartitionReader
-from stream_lda.stream.records import Parser
+from stream_lda.stream.records import coalesced
 from stream_lda.stream.rejects import RejectGuard, report
 from stream_lda.stream.rows import Rows
 
@@ -164,7 +165,7 @@ class StreamLearner:
     def _read(self, partitions: list[int]) -> None:
         has_room = self._buffer.bytes < BUFFER_BYTES
         read = self._reader.read if has_room else self._reader.read_sparingly
-        ranges = read(self._parser, partitions)
+        ranges = coalesced(read(self._parser, partitions))
         self._guard.watch(ranges)
         if self._buffer.is_empty:
             self._wait_timer.start()
@@ -275,7 +276,7 @@ class StreamLearner:
         model = self.model
         position = replace(position, topic=self._topic_identity())
         # Once caught up there is no hurry, and the scorer should find a core free.
-        model.n_jobs = self._cores if self.lag() else max(1, self._cores - 1)
+        model.n_jobs = self._cores if self.lag() > self._batch_size else max(1, self._cores - 1)
         self._learning = self._worker.submit(self._learn, parts, position, self._has_time)
 
     def _learn(self, parts: list[Rows], position: StreamPosition, relearn: bool) -> None:

@@ -3,8 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 from contextlib import closing
-from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from kafka import KafkaConsumer
 from kafka.errors import LogTruncationError, OffsetOutOfRangeError
@@ -16,7 +15,8 @@ from stream_lda.stream.clients import open_consumer
 from stream_lda.stream.fetches import Fetch
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.kafka_topic import KafkaTopic, fuller_identity, same_topic
-from stream_lda.stream.records import Parser, RecordRange, RejectedRecord
+from stream_lda.stream.parsing import Parser, RawRange
+from stream_lda.stream.records import FEW_RECORDS, RecordRange
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,8 @@ READ_BYTES = 8 << 20  # of decompressed records, after which a read ends
 OVERSIZE_BYTES = 12 << 20
 MAX_OPEN_FETCHES = 4
 LATEST_RECORDS = 20  # that are sampled from the end of a partition
+
+_Range = TypeVar("_Range", RawRange, RecordRange)
 
 
 class KafkaTopicChanged(StreamLDAError):
@@ -108,31 +110,42 @@ class PartitionReader:
 
     def read(self, parser: Parser, partitions: Collection[int]) -> list[RecordRange]:
         """The next ranges of these partitions, in order. Waits up to POLL_MS for some."""
-        self._check_identity()
-        wanted = {partition: self.positions[partition] for partition in partitions}
+        if (wanted := self._wanted(partitions)) is None:
+            return []
         return self._accept(self._take(parser, wanted) or self._fetch(parser, wanted, READ_BYTES))
 
     def read_sparingly(self, parser: Parser, partitions: Collection[int]) -> list[RecordRange]:
         """Like `read`, but a call for each partition of the topic adds up to one full read."""
-        self._check_identity()
-        wanted = {partition: self.positions[partition] for partition in partitions}
+        if (wanted := self._wanted(partitions)) is None:
+            return []
         return self._accept(self._fetch(parser, wanted, READ_BYTES // len(self.positions)))
+
+    def read_raw(self, partitions: Collection[int], max_record_bytes: int) -> list[RawRange]:
+        """Like `read`, for records that are not articles."""
+        if (wanted := self._wanted(partitions)) is None:
+            return []
+        return self._accept(self._unpack(self._fetches_at(wanted), READ_BYTES, max_record_bytes)[0])
 
     def read_again(self, parser: Parser, partition: int, offset: int) -> RecordRange | None:
         """The record at an earlier offset, or else the next that Kafka still has.
 
         No position moves. Returns None if nothing came within POLL_MS.
         """
-        wanted = {partition: offset}
-        fetch = self._fetches_at(wanted).get(partition)
-        return self._unpack(parser, partition, fetch, room=1)[0] if fetch else None
+        fetches = self._fetches_at({partition: offset})
+        raw, _ = self._unpack(fetches, 1, parser.decoder.settings.max_record_bytes)
+        return parser.parse(raw)[0] if raw else None
 
     def close(self) -> None:
         if self._consumer is not None:
             self._consumer.close(timeout_ms=1000)
         self._consumer, self._consumer_offsets, self._fetches = None, {}, {}
 
-    def _accept(self, ranges: list[RecordRange]) -> list[RecordRange]:
+    def _wanted(self, partitions: Collection[int]) -> Offsets | None:
+        """Where to read these partitions from, or None if they may not be read now."""
+        self._check_identity()
+        return {partition: self.positions[partition] for partition in partitions}
+
+    def _accept(self, ranges: list[_Range]) -> list[_Range]:
         """Move past the ranges. If a leader has changed, drop them and check the positions."""
         for records in ranges:
             if records.leader_epoch > self.epochs[records.partition] >= 0:
@@ -166,17 +179,18 @@ class PartitionReader:
 
     def _fetch(self, parser: Parser, wanted: Offsets, room: int) -> list[RecordRange]:
         ranges, is_full_read = list[RecordRange](), room == READ_BYTES
-        for partition, fetch in self._fetches_at(wanted).items():
+        for fetches in _parsed_together(self._fetches_at(wanted)):
+            starts = {partition: fetch.position for partition, fetch in fetches.items()}
             if is_full_read:  # two loops that are level would otherwise both parse every record
-                self.inbox.wait_for(partition, fetch.position)
-                if taken := self._take(parser, {partition: fetch.position}):
+                self.inbox.wait_for(starts)
+                if taken := self._take(parser, starts):
                     return ranges + taken
-            with self._outbox.expecting(partition, fetch.position):
-                records, used = self._unpack(parser, partition, fetch, room)
-                epoch = max(fetch.leader_epoch, self.epochs[partition])
-                ranges.append(replace(records, leader_epoch=epoch))
-                self._outbox.put(ranges[-1], parser.tokenizer)
-            if (room := room - used) <= 0:
+            with self._outbox.expecting(starts):
+                raw, room = self._unpack(fetches, room, parser.decoder.settings.max_record_bytes)
+                for records in parser.parse(raw):
+                    ranges.append(records)
+                    self._outbox.put(records, parser.tokenizer)
+            if room <= 0:
                 break
         return ranges
 
@@ -207,24 +221,22 @@ class PartitionReader:
             self._consumer_offsets[partition] = fetches[-1].end
 
     def _unpack(
-        self, parser: Parser, partition: int, fetch: Fetch, room: int
-    ) -> tuple[RecordRange, int]:
-        """Parse about `room` bytes of a fetch. Returns the range and the bytes that it took."""
-        start, limit = fetch.position, parser.decoder.settings.max_record_bytes + OVERSIZE_BYTES
-        unpacked, unreadable, used = fetch.take(room, limit)
-        if fetch.position == fetch.end:
-            del self._fetches[partition]
-        others = [other for other in self._fetches.values() if other.is_open and other is not fetch]
-        for other in others[MAX_OPEN_FETCHES - 1 :]:
-            other.close()
-        records = parser.parse(partition, start, fetch.position, unpacked)
-        if unreadable:
-            rejects = records.rejects + [
-                RejectedRecord.at((partition, one.offset, 0), one.reason, one.detail)
-                for one in unreadable
-            ]
-            records = replace(records, rejects=sorted(rejects, key=lambda r: r.record.offset))
-        return records, used
+        self, fetches: dict[int, Fetch], room: int, max_record_bytes: int
+    ) -> tuple[list[RawRange], int]:
+        """Unpack the fetches until they fill `room` bytes. Returns the ranges and the room left."""
+        ranges = []
+        for partition, fetch in fetches.items():
+            start, epoch = fetch.position, max(fetch.leader_epoch, self.epochs[partition])
+            records, unreadable, used = fetch.take(room, max_record_bytes + OVERSIZE_BYTES)
+            ranges.append(RawRange(partition, start, fetch.position, records, unreadable, epoch))
+            if fetch.position == fetch.end:
+                del self._fetches[partition]
+            others = [one for one in self._fetches.values() if one.is_open and one is not fetch]
+            for other in others[MAX_OPEN_FETCHES - 1 :]:
+                other.close()
+            if (room := room - used) <= 0:
+                break
+        return ranges, room
 
     def _relocate(self, error: OffsetOutOfRangeError | LogTruncationError) -> None:
         """Move the positions that Kafka no longer has to the nearest records that it does."""
@@ -278,6 +290,14 @@ class PartitionReader:
             name = self.kafka_topic.settings.topic
             raise KafkaTopicChanged(f"the topic {name!r} has a new id in Kafka")
         self._identity = fuller_identity(self._identity, identity)
+
+
+def _parsed_together(fetches: dict[int, Fetch]) -> list[dict[int, Fetch]]:
+    """The few records of a live feed are parsed in one go, and a backlog a partition at a time."""
+    n_records = sum(fetch.end - fetch.position for fetch in fetches.values())
+    if 0 < n_records < FEW_RECORDS * len(fetches):
+        return [fetches]
+    return [{partition: fetch} for partition, fetch in fetches.items()]
 
 
 def latest_ranges(

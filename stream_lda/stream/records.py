@@ -1,21 +1,16 @@
-"""Decodes and tokenizes Kafka's records."""
+"""Kafka's records once they are parsed: ranges of articles and rejects."""
 
-import time
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from xxhash import xxh3_64_hexdigest
-
-from stream_lda.articles import Article, Decoder
-from stream_lda.articles.keys import retracted_id
-from stream_lda.articles.limits import CLOCK_ERROR_SECONDS
-from stream_lda.errors import BadArticle
 from stream_lda.store.publisher import Refusal
 from stream_lda.store.scored import ArticleSummary, Place
 from stream_lda.stream.batches import KafkaRecord
-from stream_lda.text import Bags, Tokenizer
+from stream_lda.text import Bags
+
+FEW_RECORDS = 64  # handling a range costs about as much as handling this many of its records
 
 
 class RejectedRecord(NamedTuple):
@@ -58,6 +53,9 @@ class RecordRange:
     @property
     def bad_dates(self) -> int:
         return len(self.bad_date_offsets)
+
+    def follows(self, other: "RecordRange") -> bool:
+        return (self.start, self.leader_epoch) == (other.end, other.leader_epoch)
 
     def since(self, offset: int) -> "RecordRange":
         """The part of this range from `offset` on."""
@@ -102,85 +100,27 @@ class RecordRange:
         )
 
 
-def failing_rows(n_rows: int, attempt: Callable[[int], object]) -> list[Refusal]:
-    """Try each row of a batch that has failed by itself, and return those that fail again."""
-    refusals = []
-    for row in range(n_rows):
-        try:
-            attempt(row)
-        except Exception as error:
-            refusals.append(Refusal(row, *_cause(error)))
-    return refusals
+def coalesced(ranges: Iterable[RecordRange]) -> list[RecordRange]:
+    """Join the short ranges that follow each other in a partition, as those of a live feed do."""
+    runs: list[list[RecordRange]] = []
+    open_runs: dict[int, list[RecordRange]] = {}
+    for records in ranges:
+        run, is_short = open_runs.pop(records.partition, []), len(records.articles) < FEW_RECORDS
+        if not (run and is_short and records.follows(run[-1])):
+            runs.append(run := [])
+        run.append(records)
+        if is_short:
+            open_runs[records.partition] = run
+    return list(map(_joined, runs))
 
 
-def tokenize(
-    articles: Sequence[Article], tokenizer: Tokenizer
-) -> tuple[list[ArticleSummary], Bags]:
-    """Reduce articles to their summaries and word counts, so that their text can be freed."""
-    bags = tokenizer.bags([article.document for article in articles])
-    return list(map(ArticleSummary.of, articles)), bags
-
-
-class Parser(NamedTuple):
-    """Turns fetched records into a RecordRange. Each thread needs its own."""
-
-    decoder: Decoder
-    tokenizer: Tokenizer
-
-    def parse(
-        self, partition: int, start: int, end: int, records: Sequence[KafkaRecord]
-    ) -> RecordRange:
-        """Each record becomes an article or a reject, whatever goes wrong with it."""
-        bad_dates, now = self.decoder.bad_dates, time.time()
-        read, summaries, documents, rejects, misdated = [], [], [], [], []
-        for record in records:
-            try:
-                summary, article = self._decode(record, now)
-            except Exception as error:
-                rejects.append(RejectedRecord(record, *_cause(error)))
-            else:
-                read.append(record)
-                summaries.append(summary)
-                documents.append(article.document)
-            if self.decoder.bad_dates > bad_dates:
-                bad_dates = self.decoder.bad_dates
-                misdated.append(record.offset)
-        try:
-            bags = self.tokenizer.bags(documents)
-        except Exception:
-            self.tokenizer.bags(["news"])  # raises if no record is the cause
-            failures = failing_rows(len(read), lambda row: self.tokenizer.bags([documents[row]]))
-            for row, reason, detail in reversed(failures):
-                rejects.append(RejectedRecord(read[row], reason, detail))
-                del read[row], summaries[row], documents[row]
-            rejects.sort(key=lambda reject: reject.record.offset)
-            bags = self.tokenizer.bags(documents)
-        places = [(partition, record.offset, max(record.timestamp, 0)) for record in read]
-        return RecordRange(partition, start, end, summaries, places, bags, rejects, misdated)
-
-    def _decode(self, record: KafkaRecord, now: float) -> tuple[ArticleSummary, Article]:
-        stamp = max(record.timestamp, 0) / 1000 or None  # a producer may leave it out
-        article = self.decoder.decode(record.value, record.key, stamp)
-        is_ahead = stamp is not None and stamp > now + CLOCK_ERROR_SECONDS
-        if is_ahead and now <= (article.published_at or 0) <= time.time():
-            article.published_at = None  # dated by our clock, so a date that Redis has stands
-        epoch = record.leader_epoch if record.leader_epoch >= 0 else None
-        sent_at = min(stamp or now, now)
-        return ArticleSummary.of(article, sent_at, _key_digest(record, article), epoch), article
-
-
-def _key_digest(record: KafkaRecord, article: Article) -> str | None:
-    """Names the key of an article whose id is another, or of a retraction that has only a key."""
-    key = record.key
-    if key and (
-        article.id == retracted_id(key) if article.retracted else key != article.id.encode()
-    ):
-        return xxh3_64_hexdigest(key)
-    return None
-
-
-def _cause(error: Exception) -> tuple[str, str]:
-    """The reason and the detail for rejecting the record that has raised this."""
-    if isinstance(error, BadArticle):
-        return error.reason, str(error)
-    return "internal_error", f"{error!r:.300}"
+def _joined(run: Sequence[RecordRange]) -> RecordRange:
+    return replace(
+        run[0],
+        end=run[-1].end,
+        articles=[article for records in run for article in records.articles],
+        places=[place for records in run for place in records.places],
+        bags=Bags.concatenate([records.bags for records in run]),
+        rejects=[reject for records in run for reject in records.rejects],
+        bad_date_offsets=[at for records in run for at in records.bad_date_offsets],
+    )

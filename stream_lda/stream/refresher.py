@@ -13,9 +13,9 @@ from stream_lda.stream.scoring import score
 KEPT_ARTICLES = 4096  # the learner looks for new subjects in half as many
 KEPT_BYTES = 32 << 20
 KEPT_SECONDS = 7 * 86_400
-# A scorer takes a step each second when idle, and many when busy. So the work of a step follows
-# the time since the last, and articles that arrive meanwhile do not wait long.
+# Rescoring only fills what the feed leaves of this rate, so that new articles do not wait for it.
 ARTICLES_PER_SECOND = 512
+LEAST_ARTICLES = 16  # in one write, which costs as much as several articles
 
 
 @dataclass(slots=True)
@@ -35,6 +35,7 @@ class Refresher:
         self._kept: deque[_Kept] = deque()
         self._n_articles = self._n_bytes = 0
         self._stepped_at = clock.monotonic()
+        self._allowance = 0.0  # the articles that may be rescored now
 
     def keep(self, model: TopicModel, ranges: list[RecordRange]) -> None:
         for records in ranges:
@@ -44,24 +45,29 @@ class Refresher:
                 _Kept(records, range_bytes(records), self._clock.time(), model.version)
             )
             self._count(self._kept[-1], 1)
+            self._allowance = max(0, self._allowance - len(records.articles))
         while self._n_articles > KEPT_ARTICLES or self._n_bytes > KEPT_BYTES:
             self._count(self._kept.popleft(), -1)
 
     def step(self, model: TopicModel, publisher: Publisher) -> None:
         """Write some of the articles that were scored before a topic changed, the newest first."""
         before, self._stepped_at = self._stepped_at, self._clock.monotonic()
-        most = ARTICLES_PER_SECOND * min(self._stepped_at - before, 1)
+        earned = ARTICLES_PER_SECOND * (self._stepped_at - before)
+        self._allowance = min(self._allowance + earned, ARTICLES_PER_SECOND)
         while self._kept and self._kept[0].read_at < self._clock.time() - self._seconds:
             self._count(self._kept.popleft(), -1)
         changed = model.since_versions.max()
         if not self._kept or self._kept[0].version >= changed:
+            self._allowance = 0
+        if self._allowance < LEAST_ARTICLES:
             return
         stale, n_articles = [], 0
         for kept in reversed(self._kept):
-            if kept.version < changed and n_articles <= most:
+            if kept.version < changed and n_articles < self._allowance:
                 stale.append(kept)
                 n_articles += len(kept.records.articles)
         publisher.refresh(model, score(model, [kept.records for kept in stale[::-1]])[1])
+        self._allowance = 0
         for kept in stale:
             kept.version = model.version
 

@@ -20,8 +20,9 @@ from stream_lda.store.scored import Place
 from stream_lda.stream.checkpoint import Offsets
 from stream_lda.stream.clients import KafkaUnavailable, open_producer
 from stream_lda.stream.kafka_topic import KafkaTopic
+from stream_lda.stream.parsing import Parser
 from stream_lda.stream.reader import LATEST_RECORDS, latest_ranges
-from stream_lda.stream.records import Parser, RecordRange, RejectedRecord
+from stream_lda.stream.records import RecordRange, RejectedRecord
 from stream_lda.text import get_tokenizer
 
 log = logging.getLogger(__name__)

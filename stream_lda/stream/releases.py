@@ -11,7 +11,7 @@ from stream_lda.store.publisher import Published, Publisher
 from stream_lda.store.scored import ScoredBatch
 from stream_lda.stream.checkpoint import Offsets
 from stream_lda.stream.kafka_topic import KafkaTopic
-from stream_lda.stream.records import failing_rows
+from stream_lda.stream.parsing import failing_rows
 from stream_lda.stream.scoring import scored, unscorable
 from stream_lda.text import Bags
 

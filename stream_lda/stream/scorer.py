@@ -21,7 +21,8 @@ from stream_lda.stream.claims import claim
 from stream_lda.stream.group import CommitMetadata, GroupReader
 from stream_lda.stream.kafka_topic import Extent
 from stream_lda.stream.merging import Merger
-from stream_lda.stream.records import Parser, RecordRange, RejectedRecord
+from stream_lda.stream.parsing import Parser
+from stream_lda.stream.records import RecordRange, RejectedRecord
 from stream_lda.stream.refresher import Refresher
 from stream_lda.stream.rejects import DeadLetters, RejectGuard, report
 from stream_lda.stream.releases import Releaser

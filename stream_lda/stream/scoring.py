@@ -8,7 +8,8 @@ from stream_lda.model import TopicModel
 from stream_lda.store.publisher import Refusal
 from stream_lda.store.scored import ArticleSummary, Place, ScoredBatch
 from stream_lda.stream.merging import time_order
-from stream_lda.stream.records import RecordRange, failing_rows
+from stream_lda.stream.parsing import failing_rows
+from stream_lda.stream.records import RecordRange
 from stream_lda.text import Bags
 
 

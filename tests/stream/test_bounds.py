@@ -18,7 +18,7 @@ from stream_lda.stream.batches import KafkaRecord
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.kafka_topic import KafkaTopic
 from stream_lda.stream.minibatches import MAX_LEXICONS, Buffer
-from stream_lda.stream.records import Parser
+from stream_lda.stream.parsing import Parser
 from stream_lda.text import get_tokenizer
 from stream_lda.text.cache import CAPACITY, Lexicon
 from tests.stream.test_stepping import Replica, trained
@@ -145,11 +145,11 @@ def test_two_loops_that_are_level_parse_a_record_once(room, monkeypatch):
     parsing, waiting, parsed = threading.Event(), threading.Event(), []
     parse, wait_for = Parser.parse, boxes[1].wait_for
 
-    def slow_parse(parser, partition, start, end, records):
+    def slow_parse(parser, ranges):
         parsing.set()
         assert waiting.wait(30)
-        parsed.extend(record.offset for record in records)
-        return parse(parser, partition, start, end, records)
+        parsed.extend(record.offset for raw in ranges for record in raw.records)
+        return parse(parser, ranges)
 
     def read_all(cursor):
         cursor.seek({0: None})

@@ -15,7 +15,7 @@ from stream_lda.settings import FeedSettings, TextSettings
 from stream_lda.stream import inbox as inbox_module
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.minibatches import AHEAD, Buffer
-from stream_lda.stream.records import Parser
+from stream_lda.stream.parsing import Parser, RawRange
 from stream_lda.stream.rejects import RejectGuard, TooManyRejects
 from stream_lda.stream.spill import Spill
 from stream_lda.text import get_tokenizer
@@ -34,7 +34,7 @@ def parsed(partition, start, times, bad=(), tombstones=()):
         key, value = (b"key", None) if number in tombstones else (None, value)
         records.append(SimpleNamespace(key=key, value=value, headers=[], **place))
     parser = Parser(Decoder(FeedSettings()), TOKENIZER)
-    return parser.parse(partition, start, start + 2 * len(times), records)
+    return parser.parse([RawRange(partition, start, start + 2 * len(times), records)])[0]
 
 
 @given(
@@ -116,7 +116,7 @@ def test_an_inbox_keeps_on_disk_what_it_has_no_memory_for(tmp_path, monkeypatch)
     inbox = Inbox(max_bytes=10_000, spill=Spill(tmp_path))
     record = SimpleNamespace(key=b"a", offset=0, timestamp=1, leader_epoch=0)
     record.value = b'{"title": "Tankers", "body": "Hormuz reopens."}'
-    text = Parser(Decoder(FeedSettings()), TOKENIZER).parse(0, 0, 2, [record])
+    (text,) = Parser(Decoder(FeedSettings()), TOKENIZER).parse([RawRange(0, 0, 2, [record])])
     inbox.put(text, TOKENIZER)
     inbox.put(junk := parsed(0, 2, [1] * 50, bad={3}), TOKENIZER)
     inbox.put(parsed(1, 0, [1] * 50), TOKENIZER)
@@ -182,5 +182,5 @@ def test_a_bad_date_is_counted_only_in_the_part_of_a_range_that_holds_it():
         SimpleNamespace(key=None, value=json.dumps(value).encode(), offset=offset, timestamp=1)
         for offset, value in enumerate(values)
     ]
-    whole = Parser(Decoder(FeedSettings()), TOKENIZER).parse(0, 0, 2, records)
+    (whole,) = Parser(Decoder(FeedSettings()), TOKENIZER).parse([RawRange(0, 0, 2, records)])
     assert (whole.bad_dates, whole.since(1).bad_dates) == (1, 0)

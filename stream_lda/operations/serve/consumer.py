@@ -2,28 +2,25 @@
 
 import logging
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 from kafka import KafkaProducer
 
-from stream_lda.articles import Decoder
 from stream_lda.articles.reads import MAX_READ_BYTES, ReadRecord, parse_read
 from stream_lda.client import StoredModel, TopicStore
 from stream_lda.clock import Clock, Timer
 from stream_lda.operations.serve.metrics import ServeMetrics
 from stream_lda.operations.serve.recorder import Logged, Recorder
-from stream_lda.settings import FeedSettings
 from stream_lda.store.connection import Database
 from stream_lda.store.sentinel import Copies
-from stream_lda.stream.batches import KafkaRecord
 from stream_lda.stream.checkpoint import Offsets
 from stream_lda.stream.clients import open_producer
 from stream_lda.stream.group import GroupReader
 from stream_lda.stream.kafka_topic import KafkaTopic
-from stream_lda.stream.records import Parser, RejectedRecord
+from stream_lda.stream.parsing import RawRange
+from stream_lda.stream.records import RejectedRecord
 
 log = logging.getLogger(__name__)
 
@@ -43,32 +40,15 @@ def _field(topic: KafkaTopic, partition: int) -> str:
     return f"{topic.extent.identity} {partition}"
 
 
-@dataclass(frozen=True)
-class _Range:
-    """As much of a `RecordRange` as a `GroupReader` uses."""
-
-    partition: int
-    end: int
-    reads: list[Logged]
-    rejects: list[RejectedRecord]
-    leader_epoch: int = -1
-
-
-class _Parser:
-    """Likewise for `Parser`."""
-
-    decoder = Decoder(FeedSettings(max_record_bytes=MAX_READ_BYTES))
-    tokenizer = None
-
-    def parse(self, partition: int, _: int, end: int, records: Sequence[KafkaRecord]) -> _Range:
-        parsed, now = _Range(partition, end, [], []), time.time()
-        for record in records:
-            sent_at = min(max(record.timestamp, 0) / 1000 or now, now)
-            try:
-                parsed.reads.append(Logged(parse_read(record.value), sent_at))
-            except ValueError as error:
-                parsed.rejects.append(RejectedRecord(record, "bad_read", str(error)))
-        return parsed
+def _parse(raw: RawRange) -> Iterator[Logged | RejectedRecord]:
+    now = time.time()
+    for record in raw.records:
+        sent_at = min(max(record.timestamp, 0) / 1000 or now, now)
+        try:
+            yield Logged(parse_read(record.value), sent_at)
+        except ValueError as error:
+            yield RejectedRecord(record, "bad_read", str(error))
+    yield from raw.unreadable_rejects()
 
 
 class ReadsConsumer:
@@ -113,8 +93,7 @@ class ReadsConsumer:
         is_full = self._recorder.is_full
         more_waiting = (do_chores or is_full) and self._retry(model)
         if not is_full:
-            ranges = reader.read(cast(Parser, _Parser()), reader.assigned)
-            self._apply(model, cast(list[_Range], ranges))
+            self._apply(model, reader.read_raw(reader.assigned, MAX_READ_BYTES))
         self._save(saved)
         return 0.2 if is_full and not more_waiting else 0
 
@@ -138,9 +117,10 @@ class ReadsConsumer:
         self._reader.seek({partition: offset or None for partition, offset in saved.items()})
         return saved
 
-    def _apply(self, model: StoredModel, ranges: list[_Range]) -> None:
-        self._recorder.record(model, [logged for some in ranges for logged in some.reads])
-        if rejects := [reject for some in ranges for reject in some.rejects]:
+    def _apply(self, model: StoredModel, ranges: list[RawRange]) -> None:
+        parsed = [item for raw in ranges for item in _parse(raw)]
+        self._recorder.record(model, [item for item in parsed if isinstance(item, Logged)])
+        if rejects := [item for item in parsed if not isinstance(item, Logged)]:
             self._metrics.reads.labels("rejected").inc(len(rejects))
             if self._complaint_timer.due:
                 log.warning("rejected %d on the reads topic, such as %s", len(rejects), rejects[0])
