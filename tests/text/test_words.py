@@ -111,6 +111,11 @@ def test_extra_stop_words_match_in_any_case_and_spelling():
             "Theresa\xa0May said that Will Smith left in May.",
             "theresa may said will smith left may",
         ),
+        (
+            "Don King met senator Don Young. Don't ask. Don ’ t go.",
+            "don king met senator don young ask",
+        ),
+        ("DON'T PANIC, Voters Don't Care", "panic voters care"),
         ("May's plan failed. May has resigned.", "may plan failed may resigned"),
         ("Rates rose. Will voters care? May the best win.", "rates rose voters care best win"),
         ("Fed May Cut Rates as US Banks Will Fail", "fed cut rates us banks fail"),
