@@ -53,6 +53,9 @@ def run(settings: Settings, start_at: float | None, new_kafka_topic: bool) -> No
     on_signal(lambda _: os._exit(0))  # importing may take long, and there is nothing to save yet
     keep_freed_memory()
     gc.disable()  # importing makes a great many objects, and no garbage
+    from stream_lda.warm_up.helpers import FOR_SCORING, start_helpers
+
+    start_helpers(FOR_SCORING)
     import stream_lda.text.readers  # noqa: F401 (spaCy, so that its objects are frozen too)
     from stream_lda.stream.daemon import Daemon
     from stream_lda.stream.learner import StartOptions

@@ -44,8 +44,10 @@ def train(
     Carries on from the model in the state directory, if there is one.
     """
     from stream_lda.store.state_dir import StateDir
+    from stream_lda.warm_up.helpers import FOR_LEARNING, start_helpers
 
     keep_freed_memory()
+    start_helpers(FOR_LEARNING)
     state = StateDir(settings.daemon.state_dir)
     with ExitStack() as stack:
         if output:

@@ -54,6 +54,11 @@ def enable_caching(dispatcher: Any) -> None:
     function.__qualname__ = name
 
 
+def is_newly_cached(kernel: Any) -> bool:
+    """Whether this process has had to compile the kernel, and has a cache to leave it in."""
+    return bool(kernel.stats.cache_misses and kernel.stats.cache_path)
+
+
 def feeding_files(source: Path) -> set[Path]:
     """The file itself, and the package's files that it imports directly or through others."""
     found, waiting = set(), [source]

@@ -3,6 +3,7 @@
 import heapq
 import json
 from contextlib import nullcontext
+from dataclasses import replace
 from types import SimpleNamespace
 
 import psutil
@@ -13,9 +14,11 @@ from hypothesis import strategies as st
 from stream_lda.articles import Decoder
 from stream_lda.settings import FeedSettings, TextSettings
 from stream_lda.stream import inbox as inbox_module
+from stream_lda.stream.batches import KafkaRecord
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.minibatches import AHEAD, Buffer
 from stream_lda.stream.parsing import Parser, RawRange
+from stream_lda.stream.records import FEW_RECORDS, coalesced
 from stream_lda.stream.rejects import RejectGuard, TooManyRejects
 from stream_lda.stream.spill import Spill
 from stream_lda.text import get_tokenizer
@@ -174,6 +177,44 @@ def test_tombstones_do_not_hide_a_wrong_mapping():
     records = parsed(0, 0, [1] * 200, bad=range(200), tombstones=range(0, 200, 2))
     with pytest.raises(TooManyRejects, match="100 of the last 100"):
         RejectGuard(0.95).watch([records])
+
+
+def test_short_ranges_that_follow_each_other_become_one():
+    first, second = parsed(0, 0, [1, 2], bad={1}), parsed(0, 4, [3], tombstones={0})
+    other, after_gap = parsed(1, 0, [1]), parsed(0, 8, [4])
+    in_new_epoch = replace(parsed(0, 10, [5]), leader_epoch=7)
+    long = parsed(1, 2, [2] * FEW_RECORDS)
+    ranges = coalesced([first, other, second, long, after_gap, in_new_epoch])
+    assert [(r.partition, r.start, r.end) for r in ranges] == [
+        (0, 0, 6), (1, 0, 2), (1, 2, long.end), (0, 8, 10), (0, 10, 12),
+    ]  # fmt: skip
+    joined = ranges[0]
+    assert joined.articles == first.articles + second.articles
+    assert joined.places == [(0, 0, 1), (0, 4, 3)]
+    assert [reject.record.offset for reject in joined.rejects] == [2]
+    assert (joined.bags.indptr.tolist(), joined.bags.spell(joined.bags.keys)) == (
+        [0, 1, 1],
+        ["0-0"],
+    )
+
+
+def test_partitions_that_are_parsed_together_keep_their_own_articles():
+    values = [
+        [b'{"id": "a", "body": "Tankers queue"}', b"junk", b'{"id": "b", "tokens": ["oil"]}'],
+        [],
+        [b'{"id": "c", "body": "Rates rise again"}'],
+    ]
+    raw = [
+        RawRange(p, 0, 3, [KafkaRecord(p, at, 1, value=value) for at, value in enumerate(own)])
+        for p, own in enumerate(values)
+    ]
+    ranges = Parser(Decoder(FeedSettings()), TOKENIZER).parse(raw)
+    assert [[article.id for article in r.articles] for r in ranges] == [["a", "b"], [], ["c"]]
+    assert [r.bags.spell(r.bags.keys) for r in ranges] == [
+        ["tankers", "queue", "oil"], [], ["rates", "rise"],
+    ]  # fmt: skip
+    assert [len(r.rejects) for r in ranges] == [1, 0, 0]
+    assert "oil" not in ranges[2].bags.tokens.values()  # or each would hold, and spill, them all
 
 
 def test_a_bad_date_is_counted_only_in_the_part_of_a_range_that_holds_it():
