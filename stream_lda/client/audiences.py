@@ -1,5 +1,6 @@
 """The readers for an article: all who might like it, and those to push it to."""
 
+import math
 import threading
 import time
 from contextlib import closing
@@ -12,6 +13,7 @@ import numpy as np
 from stream_lda.client.features import hashed
 from stream_lda.client.mirror import ranked
 from stream_lda.client.profile import TASTE, topics_type
+from stream_lda.client.push_log import Pushed, PushLog
 from stream_lda.client.reader_table import Query, ReaderTable
 from stream_lda.client.readers import Readers
 from stream_lda.client.records import StoredModel
@@ -46,6 +48,7 @@ class Audiences:
         self._db, self._readers = db, readers
         self._table: ReaderTable | None = None
         self._stamp = b"0"  # how far Redis's changes have been copied
+        self._log = PushLog(db)
         self._lock = threading.Lock()
 
     def best(self, query: Query, n: int) -> list[tuple[str, float]]:
@@ -71,6 +74,7 @@ class Audiences:
         """Choose readers by lua/push.lua. With an event's `key`, also write to `lda:pushes`."""
         article, offered = query.article, self._db.keys.offered(query.article.original)
         with self._lock:
+            self._log.restore()
             if (repeat := self._db.call("GET", offered)) not in (None, article.id.encode()):
                 return []  # a near-duplicate has had its turn
             table, first = self._update(query.model), 0
@@ -112,10 +116,20 @@ class Audiences:
         verdicts, bars = np.array(replies).reshape(-1, 2).T
         table["bar"][rows], table["bar_time"][rows] = bars / 1e4, at
         table.drop(readers[i] for i in np.flatnonzero(verdicts == GONE))
-        return [(readers[i], scores[i]) for i in np.flatnonzero(verdicts == CHOSEN).tolist()]
+        chosen = [(readers[i], scores[i]) for i in np.flatnonzero(verdicts == CHOSEN).tolist()]
+        if chosen and not rule.is_repeat:
+            article = hashed(query.article.id), query.features.story, math.floor(at)
+            self._log.add(Pushed(*article, [reader for reader, _ in chosen]))
+        return chosen
+
+    def restore_pushes(self) -> None:
+        """Put back this process's pushes if Redis has lost them, for other processes to see."""
+        with self._lock:
+            self._log.restore()
 
     def drop(self, reader: str) -> None:
         with self._lock:
+            self._log.drop(reader)
             if self._table is not None:
                 self._table.drop([reader])
 

@@ -65,7 +65,7 @@ class TopicStore:
         self.db = db.waiting(wait_seconds) if wait_seconds else db
         self._fresh = FreshArticles(self.db, fresh_hours * 3600, max_fresh)
         self.readers = Readers(self.db, half_life_days * 86400)
-        self._audiences = Audiences(self.db, self.readers)
+        self.audiences = Audiences(self.db, self.readers)
 
     def model(self) -> StoredModel | None:
         """The shared model's id, version and mean vector; None before the first."""
@@ -194,7 +194,7 @@ class TopicStore:
         """
         _check_count(n)
         query = self._query(article_id)
-        return self._audiences.best(query, n) if query and n else []
+        return self.audiences.best(query, n) if query and n else []
 
     def push_audience(self, article_id: str, per_day: int = 3, *, stream_key: str = "") -> Ranking:
         """The readers to push an article to, best first. The choice is remembered in Redis.
@@ -206,7 +206,7 @@ class TopicStore:
         if not (isinstance(per_day, int | np.integer) and 0 <= per_day <= MAX_PER_DAY):
             raise ValueError(f"per_day is a whole number from 0 to {MAX_PER_DAY}")
         query = self._query(article_id)
-        return self._audiences.push(query, int(per_day), stream_key) if query and per_day else []
+        return self.audiences.push(query, int(per_day), stream_key) if query and per_day else []
 
     def forget(self, reader: str) -> bool:
         """Delete all that is kept about a reader. Returns whether there was anything.
@@ -214,7 +214,7 @@ class TopicStore:
         After Unavailable, call it again: a failover could still bring the profile back.
         """
         existed = self.readers.forget(reader := reader_id(reader))
-        self._audiences.drop(reader)
+        self.audiences.drop(reader)
         return existed
 
     def events(

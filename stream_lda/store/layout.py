@@ -79,6 +79,9 @@ class Keys:
     def offered(self, article_id: str) -> str:
         return f"{self.prefix}:offered:{article_id}"
 
+    def push_log(self, name: str) -> str:
+        return f"{self.prefix}:push_log:{name}"
+
     def snapshot(self, name: str) -> str:
         return f"{self.prefix}:snapshot:{name}"
 

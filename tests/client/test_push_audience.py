@@ -37,6 +37,31 @@ def test_the_cap_holds_for_a_day_and_any_12_hours_of_publication_time(site, send
     assert got == [1, 20, 25, 47, 49, 59]
 
 
+def lose_pushes(site):
+    """As a flush does, once the articles and profiles have been rebuilt."""
+    for kind in ("pushed", "push_log", "offered"):
+        site.db.call("DEL", *site.db.call("KEYS", f"*:{kind}:*"))
+
+
+def test_the_cap_outlasts_a_flush_whichever_process_chose_the_pushes(site, send):
+    site.store.follow("r", topic=1)
+    other = TopicStore(site.db)
+    assert pushed(site.store, send("a", 1), per_day=2) + pushed(other, send("b", 2), per_day=2)
+    for hour in (3, 4):
+        lose_pushes(site)
+        other.audiences.restore_pushes()
+        assert pushed(site.store, send(f"at{hour}", hour), "a", "b", per_day=2) == ["a", "b"]
+    assert pushed(site.store, send("next day", 26), per_day=2)
+
+
+def test_a_flush_does_not_bring_back_the_pushes_of_a_forgotten_reader(site, send):
+    assert pushed(site.store, send("a", 1))
+    lose_pushes(site)
+    site.store.forget("r")
+    site.store.audiences.restore_pushes()
+    assert not site.db.call("KEYS", "*:pushed:*")
+
+
 def test_a_story_is_pushed_again_only_after_some_hours(site, send):
     turns = [send(f"turn{hour}", hour, story="trial") for hour in (1, 3, 9)]
     assert pushed(site.store, *turns) == ["turn1", "turn9"]

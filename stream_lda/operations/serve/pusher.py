@@ -33,6 +33,7 @@ class Pusher:
         if self.events is None:
             consumer = f"{socket.gethostname()}-{os.getpid()}-{id(self):x}"
             self.events = self._store.events(GROUP, consumer, timeout=0.5)
+        self._store.audiences.restore_pushes()
         if self._is_rebuilding():
             return 0.2
         deadline = self._clock.monotonic() + 0.5
