@@ -24,6 +24,7 @@ RUNS = [
     "snapshots",
     "feeds",
     "feeds --corpus reuters21578 --times 10",
+    "commands",
     "client",
     "stories",
     "analysis",
