@@ -28,9 +28,10 @@ from stream_lda.analysis.space import SearchOptions
 from stream_lda.analysis.trials import choose
 from stream_lda.analysis.windows import WordSequences
 from stream_lda.articles import read_articles
+from stream_lda.batching import batched
 from stream_lda.model.quality import top_words
 from stream_lda.settings import Settings
-from stream_lda.text import get_tokenizer
+from stream_lda.text import get_tokenizer, word_keys
 
 CORPUS = "20newsgroups"
 
@@ -51,8 +52,8 @@ def coherence_row(n_articles, n_topics):
 
     def ours(articles):
         texts = WordSequences()
-        for words in articles:
-            texts.add(words)
+        for some in batched(articles, 256):
+            texts.add(list(map(word_keys, some)))
         return c_v(texts, topics)
 
     def gensims():

@@ -1,8 +1,9 @@
 """Articles held in memory for `evaluate` and `tune`, tokenized once and sorted by time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -17,7 +18,7 @@ from stream_lda.model.counts import Array
 from stream_lda.model.intake.duplicates import DuplicateFilter
 from stream_lda.settings import FeedSettings, Settings
 from stream_lda.settings.section import validated
-from stream_lda.text import Bags, Tokenizer
+from stream_lda.text import Bags, Document, Tokenizer
 
 LABEL_FIELD = "labels"  # the pass-through field that carries an article's labels
 MIN_ARTICLES = 10
@@ -93,11 +94,7 @@ def read_corpus(
         times += [article.published_at for article in batch]
         labels += [_first_label(article.fields.get(LABEL_FIELD, "")) for article in batch]
         if texts is not None:
-            for document in compress(documents, ~parts[-1].foreign):
-                if isinstance(document, str):
-                    texts.add(tokenizer.words(document))
-                else:
-                    texts.add(filter(document.get, document), ordered=False)
+            _add_words(texts, documents, parts[-1], tokenizer)
     columns = np.array(ids, object), np.array(times, float), np.array(labels, object)
     corpus = Corpus(Bags.concatenate(parts), *columns)
     del parts
@@ -109,6 +106,15 @@ def read_corpus(
     readable = (np.diff(corpus.bags.indptr) > 0) & ~corpus.bags.foreign
     duplicates = DuplicateFilter().check(corpus.bags, corpus.ids.tolist(), remember=readable)
     return corpus.take(readable & ~duplicates)
+
+
+def _add_words(
+    texts: WordSequences, documents: Sequence[Document], bags: Bags, tokenizer: Tokenizer
+) -> None:
+    prose = compress(documents, bags.is_text & ~bags.foreign)
+    texts.add(tokenizer.keys_in_order(cast(list[str], list(prose))))
+    rows = np.split(bags.keys, bags.indptr[1:-1])
+    texts.add(list(compress(rows, ~bags.is_text)), ordered=False)
 
 
 def _first_label(field: str) -> str:

@@ -2,13 +2,15 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Sequence
+from itertools import accumulate, count
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stream_lda.compiled import kernel
+from stream_lda.compiled.machine import UInt64s
+from stream_lda.text import word_keys
 
 WHOLE_ARTICLE = 2**31
 
@@ -17,16 +19,22 @@ class WordSequences:
     """The reference texts for coherence: articles as sequences of word ids, four bytes a word."""
 
     def __init__(self) -> None:
-        self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self._numbers: defaultdict[int, int] = defaultdict(count().__next__)  # by word key
         self._words = array("i")
         self._ends = array("q")
         self._ordered = array("b")
+        self._counted: dict[tuple[bytes, int, int], NDArray[np.float64]] = {}
 
-    def add(self, words: Iterable[str], ordered: bool = True) -> None:
-        """Add an article. If its words have no order, as in a basket, it is always one window."""
-        self._words.extend(map(self._numbers.__getitem__, words))
-        self._ends.append(len(self._words))
-        self._ordered.append(ordered)
+    def add(self, articles: Sequence[UInt64s], ordered: bool = True) -> None:
+        """Add articles, each as its words' keys. One with no order, as a basket, is one window."""
+        if not articles:
+            return
+        keys, places = np.unique(np.concatenate(articles), return_inverse=True)
+        numbers = np.fromiter(map(self._numbers.__getitem__, keys.tolist()), np.intc, len(keys))
+        self._ends.extend(len(self._words) + end for end in accumulate(map(len, articles)))
+        self._words.frombytes(numbers[places].tobytes())
+        self._ordered.extend([ordered] * len(articles))
+        self._counted = {}
 
     def cooccurrence(self, topics: Sequence[Sequence[str]], window: int) -> NDArray[np.float64]:
         """Return the share of windows of `window` words that hold each pair of a topic's words.
@@ -36,8 +44,14 @@ class WordSequences:
         alone. That keeps every measure finite, and scores its pairs like any others that never
         occur together.
         """
+        keys = np.array([word_keys(words) for words in topics])
+        if (asked := (keys.tobytes(), len(keys), window)) not in self._counted:
+            self._counted[asked] = self._count_shares(keys, window)  # several measures ask alike
+        return self._counted[asked].copy()
+
+    def _count_shares(self, keys: UInt64s, window: int) -> NDArray[np.float64]:
         unknown = len(self._numbers)
-        top = np.array([[self._numbers.get(word, unknown) for word in words] for words in topics])
+        top = np.array([[self._numbers.get(key, unknown) for key in row] for row in keys.tolist()])
         slots = np.argsort(top, axis=None)
         first_slot = np.searchsorted(top.ravel()[slots], np.arange(unknown + 1))
         words, ends, ordered = map(np.asarray, (self._words, self._ends, self._ordered))

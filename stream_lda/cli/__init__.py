@@ -1,5 +1,6 @@
 """The `stream-lda` command. Commands import what they need when they run, to keep help quick."""
 
+import atexit
 import gc
 import os
 from importlib import import_module
@@ -42,3 +43,4 @@ def main() -> None:
     # The kernels have threads of their own, and those of BLAS only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(20_000)  # by default, collecting takes a third of the time of the imports
+    atexit.register(gc.freeze)  # and at the exit, half a second

@@ -1,12 +1,14 @@
 """`stream-lda infer`: topic vectors for files of articles."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 import click
 
@@ -16,11 +18,10 @@ from stream_lda.cli.models import load_model, model_option
 from stream_lda.cli.options import with_settings
 
 if TYPE_CHECKING:
+    from stream_lda.cli.infer_columns import Columns
     from stream_lda.settings import Settings
 
 BATCH_SIZE = 1024
-
-Columns = dict[str, list[Any]]
 
 
 @click.command()
@@ -34,7 +35,7 @@ Columns = dict[str, list[Any]]
 )
 @with_settings
 def infer(
-    settings: "Settings", files: tuple[Path, ...], model_path: Path | None, output: Path | None
+    settings: Settings, files: tuple[Path, ...], model_path: Path | None, output: Path | None
 ) -> None:
     """Print each article's topic vector, story and keywords, as JSON Lines.
 
@@ -43,7 +44,7 @@ def infer(
     article for its vector to mean anything, and it has no story. Stories go by the articles'
     dates, so FILES are printed once all are read. A pipe is answered as its lines come.
     """
-    from stream_lda.cli.inferring import columns_at_once, columns_of_archive
+    from stream_lda.cli.infer_columns import columns_at_once, columns_of_archive
 
     model, tally = load_model(settings, model_path), Counter[str]()
     is_archive = all(path.is_file() or path.is_dir() for path in files)

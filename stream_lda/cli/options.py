@@ -45,3 +45,15 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         envvar="STREAM_LDA_CONFIG",
         help="A TOML file of settings.",
     )(result)
+
+
+def time_option(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    """Reads an option's TIME, for click."""
+    if text is None:
+        return None
+    from stream_lda.articles import parse_time
+
+    try:
+        return parse_time(text)
+    except ValueError:
+        raise click.BadParameter("expected a time such as 2026-03-01T12:00:00Z") from None

@@ -9,8 +9,7 @@ import click
 
 from stream_lda.cli.files import files_argument, reading, say
 from stream_lda.cli.models import no_model_error
-from stream_lda.cli.options import with_settings
-from stream_lda.cli.run import time_option
+from stream_lda.cli.options import time_option, with_settings
 
 if TYPE_CHECKING:
     from stream_lda.settings import Settings

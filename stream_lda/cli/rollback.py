@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_lda.cli.options import with_settings
-from stream_lda.cli.run import time_option
+from stream_lda.cli.options import time_option, with_settings
 from stream_lda.errors import StreamLDAError
 
 if TYPE_CHECKING:

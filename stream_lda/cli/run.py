@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from stream_lda.cli.memory import keep_freed_memory, return_freed_memory
-from stream_lda.cli.options import with_settings
+from stream_lda.cli.options import time_option, with_settings
 from stream_lda.cli.process import ending_the_process, on_signal
 
 if TYPE_CHECKING:
@@ -20,18 +20,6 @@ if TYPE_CHECKING:
     from stream_lda.stream.daemon import Daemon
 
 log = logging.getLogger(__name__)
-
-
-def time_option(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    """Reads an option's TIME, for click."""
-    if text is None:
-        return None
-    from stream_lda.articles import parse_time
-
-    try:
-        return parse_time(text)
-    except ValueError:
-        raise click.BadParameter("expected a time such as 2026-03-01T12:00:00Z") from None
 
 
 @click.command()

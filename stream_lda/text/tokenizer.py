@@ -12,6 +12,7 @@ from typing import TypeVar, cast
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
+from stream_lda.compiled.machine import UInt64s
 from stream_lda.settings.text import TextSettings
 from stream_lda.text.bags import Bags, Document, objects
 from stream_lda.text.counting import MAX_WORDS, OPENING_CHARACTERS, count_keys, count_tokens
@@ -76,6 +77,17 @@ class Tokenizer:
         heads = [text[:MAX_CHARACTERS]]
         _, words = self._without_phrases(self._lookup, heads, self._lookup(*join_texts(heads)))
         return words.lexicon.spell(words.keys[:MAX_WORDS])
+
+    def keys_in_order(self, texts: Sequence[str]) -> list[UInt64s]:
+        """The keys of each text's `words`, which takes much less time than spelling them."""
+        if self._lookup is None:
+            return [word_keys(self.uncached_words(text)) for text in texts]
+        rows = []
+        for part in _batched_by_length(texts, _BATCH_CHARACTERS):
+            heads = [text[:MAX_CHARACTERS] for text in part]
+            _, words = self._without_phrases(self._lookup, heads, self._lookup(*join_texts(heads)))
+            rows += [row[:MAX_WORDS] for row in np.split(words.keys, words.bounds[1:-1])]
+        return rows
 
     def uncached_words(self, text: str) -> list[str]:
         """The same as `words`, but read by spaCy alone. Tests hold the two equal."""

@@ -7,14 +7,16 @@ from hypothesis import strategies as st
 
 from stream_lda.analysis.coherence import COHERENCE_MEASURES
 from stream_lda.analysis.windows import WordSequences
+from stream_lda.batching import batched
+from stream_lda.text import word_keys
 
 GENSIM_NAMES = {"umass": "u_mass", "uci": "c_uci", "npmi": "c_npmi", "c_v": "c_v"}
 
 
 def texts_of(articles, ordered=True):
     texts = WordSequences()
-    for words in articles:
-        texts.add(words, ordered)
+    for some in batched(articles, 7):
+        texts.add(list(map(word_keys, some)), ordered)
     return texts
 
 

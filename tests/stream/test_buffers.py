@@ -192,10 +192,8 @@ def test_short_ranges_that_follow_each_other_become_one():
     assert joined.articles == first.articles + second.articles
     assert joined.places == [(0, 0, 1), (0, 4, 3)]
     assert [reject.record.offset for reject in joined.rejects] == [2]
-    assert (joined.bags.indptr.tolist(), joined.bags.spell(joined.bags.keys)) == (
-        [0, 1, 1],
-        ["0-0"],
-    )
+    assert joined.bags.indptr.tolist() == [0, 1, 1]
+    assert joined.bags.spell(joined.bags.keys) == ["0-0"]
 
 
 def test_partitions_that_are_parsed_together_keep_their_own_articles():

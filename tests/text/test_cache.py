@@ -16,7 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_lda.settings.text import TextSettings
-from stream_lda.text import Bags, Tokenizer, get_tokenizer
+from stream_lda.text import Bags, Tokenizer, get_tokenizer, word_keys
 from stream_lda.text.simple import IRREGULAR_LANGUAGES
 
 SEGMENTED = {"ja", "ko", "th", "vi", "zh"}
@@ -26,22 +26,8 @@ FRAGMENTS = [
     *["bank", "Trump", "THE", "can", "not", "don", "n't", "gonna", "km", "pm", "com", "COVID"],
     *["Dr.", "U.S.", "http://", "EE. UU.", "z.B.", "Häuser", "канд. техн. наук", "и т.д.", "д-р"],
     *["北京", "東京都に行った", "x" * 19],
-    *[
-        "US",
-        "Don",
-        "May",
-        "WILL",
-        "IT",
-        " in ",
-        "WON'T",
-        "5G",
-        "49ers",
-        "9/11",
-        "Amazon.com",
-        "top",
-        "1",
-    ],
-    *["/", "x.com/", "://", "7", "ers", "4chan", "$4B", "it", "Who"],
+    *["US", "May", "WILL", "IT", " in ", "WON'T", "5G", "49ers", "9/11", "Amazon.com", "top", "1"],
+    *["/", "x.com/", "://", "7", "ers", "4chan", "$4B", "it", "Who", "Don"],
     *["прем", "єр", "ё", "I", "ı", "l·l", "ˑ", "ʼ", "צה", "ל", "ج", "\u064e", "ـ", "C++", "Jahr"],
 ]
 TEXTS = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=40).map("".join)
@@ -81,6 +67,8 @@ def test_any_text_has_the_same_words_with_and_without_the_cache(language, texts)
     tokenizer = get_tokenizer(TextSettings(language=language))
     assert counted(tokenizer.bags(texts)) == expected(tokenizer, texts)
     assert list(map(tokenizer.words, texts)) == list(map(tokenizer.uncached_words, texts))
+    in_order = [word_keys(tokenizer.uncached_words(text)).tolist() for text in texts]
+    assert [keys.tolist() for keys in tokenizer.keys_in_order(texts)] == in_order
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)

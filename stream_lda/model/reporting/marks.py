@@ -19,7 +19,7 @@ def topic_similarity(lda: StreamingLDA) -> Array:
     least = np.sort(frequencies)[-_COMPARED_WORDS:].min(initial=np.inf)
     common = np.flatnonzero(frequencies >= least)  # a stable sort of all words is slow
     common = common[np.argsort(-frequencies[common], kind="stable")[:_COMPARED_WORDS]]
-    roots = np.sqrt(normalised(lda.word_probabilities(common).T))
+    roots = np.sqrt(normalised(lda.word_probabilities(common).T.copy()))
     similarity: Array = np.einsum("ik,jk->ij", roots, roots)
     np.fill_diagonal(similarity, 0)
     return similarity
