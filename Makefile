@@ -28,6 +28,7 @@ demo: $(VENV)/installed-demo
 
 # The kernels are compiled first, so that no test spends its time limit on them. Many tests mostly
 # wait for servers, so two run at a time; ARGS=-n0 runs them one by one.
+test: export OPENBLAS_NUM_THREADS = 1
 test: $(VENV)/installed-dev
 	$(BIN)/python -m stream_lda.warm_up
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)

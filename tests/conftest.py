@@ -1,5 +1,6 @@
 """Fixtures that every area shares: Kafka, Redis and the real corpora."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -32,6 +33,12 @@ SLOW_FIXTURES = {"kafka", "needs_java", "needs_redis", "browser", "demo", "tool"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: left out of `make test-floors` and `test-bounds`")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the imported modules, as the `stream-lda` command does."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_itemcollected(item):

@@ -1,8 +1,6 @@
 """A local broker, Redis and daemon, with the means to send articles and wait for results."""
 
 import contextlib
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -19,6 +17,7 @@ from stream_lda.errors import StreamLDAError
 from stream_lda.settings import KafkaSettings, Settings
 from stream_lda.stream.clients import open_producer
 from stream_lda.stream.kafka_topic import KafkaTopic
+from stream_lda.warm_up.helpers import FOR_SCORING, is_first_start, start_helpers
 
 # The mock broker keeps only the last 5 MB of a partition. So articles are sent in waves, each when
 # the daemon shows no lag. The lag may be a second out of date, so the partitions hold 20 waves.
@@ -122,15 +121,16 @@ def deploy(settings: Settings, say: Callable[[str], None]) -> Iterator[Deploymen
     address are used.
     """
     with contextlib.ExitStack() as stack:
-        command = [sys.executable, "-m", "stream_lda.warm_up"]
-        compiler = stack.enter_context(subprocess.Popen(command, start_new_session=True))
-        stack.callback(compiler.kill)
+        start_helpers(FOR_SCORING)
         broker = _start_broker(stack, say)
         redis = local_redis()
         stack.enter_context(redis)
         say(f"Started {broker.name} at {broker.address} and {redis.name} at {redis.address}.")
-        say("Compiling the kernels, which is slow only the first time.")
-        compiler.wait()
+        if is_first_start():
+            from stream_lda.warm_up.exercises import exercise_everything
+
+            say("Compiling the kernels, which is needed only the first time.")
+            exercise_everything()
 
         kafka = KafkaSettings(
             brokers=broker.address, client=broker.client_options, reads_topic="reads"

@@ -1,16 +1,18 @@
 """After `warm_up`, a daemon has nothing left to compile."""
 
 import json
+import os
 import subprocess
 import sys
 from itertools import chain
-from unittest.mock import Mock
+from unittest.mock import MagicMock
 
 import joblib
 import pytest
 
 from stream_lda.warm_up import helpers
 from stream_lda.warm_up.exercises import STAGES
+from tests.servers import wait_until
 
 COUNT_SIGNATURES = """
 import json, sys
@@ -48,7 +50,19 @@ def test_every_kernel_is_compiled_once_and_a_helper_compiles_the_same():
 def test_the_stages_are_shared_among_the_other_cores(monkeypatch, is_first_start, cores, n_helpers):
     monkeypatch.setattr(helpers, "is_newly_cached", lambda _: is_first_start)
     monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
-    monkeypatch.setattr(subprocess, "Popen", started := Mock())
-    assert len(helpers.start_helpers(helpers.FOR_SCORING)) == n_helpers
+    monkeypatch.setattr(subprocess, "Popen", started := MagicMock())
+    helpers.start_helpers(helpers.FOR_SCORING)
+    assert started.call_count == n_helpers
     stages = chain.from_iterable(call.args[0][4:] for call in started.call_args_list)
     assert sorted(stages) == sorted(STAGES if n_helpers else [])
+
+
+@pytest.mark.slow
+def test_a_helper_compiles_its_stage_and_ends_early_with_its_parent(tmp_path):
+    command = [sys.executable, "-P", "-m", helpers.__name__, "stories"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run(command, input=b"", env=environment, check=True)
+    assert not list(tmp_path.rglob("*.nbc"))
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as helper:
+        wait_until(lambda: helper.poll() is not None or list(tmp_path.rglob("*add_all*.nbc")), 120)
+    assert list(tmp_path.rglob("*add_all*.nbc"))

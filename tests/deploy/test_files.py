@@ -19,6 +19,7 @@ DEPLOY = ROOT / "deploy"
 MANUAL = (ROOT / "docs/deployment.md").read_text()
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 RULES = yaml.safe_load((DEPLOY / "prometheus/alerts.yml").read_text())["groups"][0]["rules"]
+ALERT_TESTS = sorted(DEPLOY.glob("prometheus/alerts*_test.yml"))
 ALERTS = {rule["alert"]: rule for rule in RULES if "alert" in rule}
 KUSTOMIZATION = yaml.safe_load((DEPLOY / "kubernetes/kustomization.yaml").read_text())
 MANIFESTS = [
@@ -107,7 +108,7 @@ def test_systemd_finds_nothing_wrong_with_the_unit(tool, tmp_path):
 
 def test_the_alerts_are_quiet_and_fire_when_they_should(tool):
     tool("promtool", "check", "config", "deploy/prometheus/prometheus.yml")
-    tool("promtool", "test", "rules", "deploy/prometheus/alerts_test.yml")
+    tool("promtool", "test", "rules", *ALERT_TESTS)
 
 
 @pytest.mark.parametrize("name", ALERTS)
@@ -115,7 +116,7 @@ def test_an_alert_has_a_hold_a_severity_a_firing_case_and_a_runbook_entry(name):
     alert = ALERTS[name]
     assert alert["for"]
     assert alert["labels"]["severity"] in ("warning", "critical")
-    assert f'alertname="{name}"' in (DEPLOY / "prometheus/alerts_test.yml").read_text()
+    assert f'alertname="{name}"' in "".join(file.read_text() for file in ALERT_TESTS)
     assert alert["annotations"]["runbook"] == f"docs/deployment.md#{name.lower()}"
     assert f"\n### {name}\n" in MANUAL
 

@@ -18,7 +18,7 @@ from stream_lda.stream.batches import KafkaRecord
 from stream_lda.stream.inbox import Inbox
 from stream_lda.stream.kafka_topic import KafkaTopic
 from stream_lda.stream.minibatches import MAX_LEXICONS, Buffer
-from stream_lda.stream.parsing import Parser
+from stream_lda.stream.parsing import Parser, RawRange
 from stream_lda.text import get_tokenizer
 from stream_lda.text.cache import CAPACITY, Lexicon
 from tests.stream.test_stepping import Replica, trained
@@ -36,7 +36,7 @@ def parsed(partition, start, values):
         KafkaRecord(partition, offset, offset + 1, 0, value=value)
         for offset, value in enumerate(values, start)
     ]
-    return PARSER.parse(partition, start, start + len(records), records)
+    return PARSER.parse([RawRange(partition, start, start + len(records), records)])[0]
 
 
 def everything_is_learnable(article):

@@ -58,7 +58,8 @@ def test_only_the_latest_are_scored_again(room, monkeypatch, limit):
     assert versions(desk, articles) == [first, desk.model.version]
 
 
-def test_a_busy_scorer_scores_few_again_in_each_step_the_newest_first(room):
+def test_a_busy_scorer_scores_few_again_in_each_step_the_newest_first(room, monkeypatch):
+    monkeypatch.setattr(refresher, "LEAST_ARTICLES", 1)
     desk = Desk(room)
     first, articles = desk.model.version, [desk.article() for _ in range(5)]
     for article in articles:
@@ -71,3 +72,20 @@ def test_a_busy_scorer_scores_few_again_in_each_step_the_newest_first(room):
     assert versions(desk, articles)[-1] == desk.model.version
     desk.catch_up()
     assert versions(desk, articles) == [desk.model.version] * 5
+
+
+def test_new_articles_use_up_the_time_for_rescoring(room, monkeypatch):
+    desk = Desk(room)
+    first, old = desk.model.version, desk.article()
+    desk.send(old)
+    desk.catch_up()
+    desk.model._changed([0])
+    desk.commit_model()
+    monkeypatch.setattr(refresher, "ARTICLES_PER_SECOND", 20)
+    for _ in range(3):
+        desk.send(*(new := [desk.article() for _ in range(20)]))
+        desk.replica.clock.sleep(0.5)
+        desk.step_until(lambda new=new: all(versions(desk, new)))
+    assert versions(desk, [old]) == [first]
+    desk.catch_up()
+    assert versions(desk, [old]) == [desk.model.version]
