@@ -125,8 +125,10 @@ def _most_counted(counts: dict[str, float]) -> str:
 def _token_counts(document: Sequence[str] | Mapping[str, float]) -> tuple[dict[str, float], bool]:
     """Return the counts within the limits, and whether a limit cut any."""
     given = document if isinstance(document, Mapping) else Counter(islice(document, MAX_WORDS))
-    kept: dict[str, float] = {}
     truncated = len(document) > MAX_WORDS
+    if not truncated and _needs_no_change(given):
+        return dict(given), False
+    kept: dict[str, float] = {}
     for token, count in islice(given.items(), MAX_WORDS):
         if not isinstance(token, str):
             raise TypeError(f"a token must be a string, not {type(token).__name__}")
@@ -137,3 +139,17 @@ def _token_counts(document: Sequence[str] | Mapping[str, float]) -> tuple[dict[s
             token = token if token.isascii() else utf8(token).decode()
             kept[token] = min(kept.get(token, 0) + count, MAX_WORDS)
     return kept, truncated
+
+
+def _needs_no_change(counts: Mapping[str, float]) -> bool:
+    """A quick test, which most documents pass, that every token and count is within the limits."""
+    try:
+        "".join(counts).encode()
+        return (
+            sum(counts.values()) <= MAX_WORDS
+            and min(counts.values()) >= _LEAST_COUNT
+            and max(map(len, counts)) <= MAX_TOKEN_LENGTH
+            and "" not in counts
+        )
+    except (TypeError, ValueError):
+        return False

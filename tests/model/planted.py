@@ -1,5 +1,6 @@
 """Synthetic articles drawn from known topics."""
 
+import functools
 import itertools
 import string
 
@@ -11,6 +12,7 @@ from stream_lda import TopicModel
 WORDS = 40  # of each subject's own
 
 
+@functools.cache
 def word(subject, rank):
     letters = itertools.islice(itertools.product(string.ascii_lowercase, repeat=2), rank, None)
     return "q" + "".join(chr(97 + int(digit)) for digit in f"{subject:03}") + "".join(next(letters))
@@ -28,14 +30,14 @@ def articles(n, subjects, seed=0, length=60):
     """Texts that are each about one of the subjects, with a fifth of their words in common."""
     random = np.random.default_rng(seed)
     subjects = list(subjects)
-    words = {s: np.array([word(s, rank) for rank in range(WORDS)]) for s in subjects}
-    common = np.array([word(999, rank) for rank in range(600)])
-    zipf = 1 / np.arange(3, WORDS + 3)
+    words = {s: np.array([word(s, rank) for rank in range(WORDS)], object) for s in subjects}
+    common = np.array([word(999, rank) for rank in range(600)], object)
+    zipf = np.cumsum(1 / np.arange(3, WORDS + 3))
     return [
         " ".join(
             [
-                *random.choice(words[subject], length * 4 // 5, p=zipf / zipf.sum()),
-                *random.choice(common, length // 5),
+                *words[subject][zipf.searchsorted(zipf[-1] * random.random(length * 4 // 5))],
+                *common[random.integers(len(common), size=length // 5)],
             ]
         )
         for subject in random.choice(subjects, n)
