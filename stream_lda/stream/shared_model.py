@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 
 from stream_lda.clock import Clock
 from stream_lda.errors import SnapshotError
@@ -60,11 +61,17 @@ class SharedModel:
                     self.damaged = head
             return head
 
-    def commit(self, model: TopicModel, data: bytes, lease: Lease, parent: Head | None) -> Head:
-        """Write a snapshot to Redis, then use it here. Nobody may change `model` afterwards."""
+    def commit(
+        self, model: TopicModel, lease: Lease, parent: Head | None, keep: Callable[[bytes], object]
+    ) -> Head:
+        """Write a snapshot to Redis, pass its bytes to `keep`, and then use a copy of the model."""
         with self._lock:
-            head = self._registry.commit(model, lease, parent, data)
-            self._use(model, head)
+            head = self._registry.commit(model, lease, parent, data := model.to_bytes())
+            keep(data)
+            del data  # before the copy is made, as this is the daemon's peak of memory
+            frozen = model.copy()
+            frozen.n_jobs = -1
+            self._use(frozen, head)
             return head
 
     def _should_load(self, head: Head) -> bool:

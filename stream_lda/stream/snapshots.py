@@ -104,18 +104,17 @@ class SnapshotWriter:
             self.commit(model)
 
     def commit(self, model: TopicModel) -> None:
-        data = model.to_bytes()
-        frozen = model.copy()
-        frozen.n_jobs = -1
+        def keep(data: bytes) -> None:
+            self._write_to_disk(lambda: self._directory.save(model, data))
+
         try:
-            self._parent = self._shared.commit(frozen, data, self._lease, self._parent)
+            self._parent = self._shared.commit(model, self._lease, self._parent, keep)
         except (Conflict, Unavailable):
             self._metrics.snapshot_failures.labels("redis").inc()
             raise
         self._timer.start()
         self._replaced_topic_timer.start()
         self._metrics.snapshots.inc()
-        self._write_to_disk(lambda: self._directory.save(frozen, data))
         self._report_seeds(model)
 
     def _changed(self, model: TopicModel) -> bool:

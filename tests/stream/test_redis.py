@@ -166,6 +166,7 @@ def test_a_loop_that_dies_takes_the_daemon_with_it(room, monkeypatch, method):
     room.send(1)
     assert isinstance(room.failure(daemon), ZeroDivisionError)
     assert daemon.health()
-    assert room.state.load().articles_learned == FIRST
+    # A learner that is sound stops cleanly, and so saves the last article too.
+    assert room.state.load().articles_learned == FIRST + (method == "score")
     if method == "score":
         assert (room.committed() or 0) <= FIRST

@@ -9,7 +9,8 @@ from stream_lda.model.counts import Array, Counts
 from stream_lda.model.storage.state import State, StateReader
 from stream_lda.text import Bags
 
-_SEPARATOR = b"\xff"  # it is in no UTF-8 text, while a token may hold any character
+# Stored as the byte FF, which is in no UTF-8 text, while a token may hold any character.
+_SEPARATOR = "\udcff"
 # Two limits that keep junk from evicting the vocabulary. Real news brings under 10 new words an
 # article once the vocabulary is full.
 _EVICTIONS_PER_ARTICLE = 20
@@ -80,14 +81,15 @@ class Vocabulary:
         return evicted
 
     def get_state(self) -> State:
-        words = _SEPARATOR.join([word.encode(errors="surrogatepass") for word in self.words])
+        words = _SEPARATOR.join(self.words).encode(errors="surrogateescape")
         return {"keys": self._index.keys[: len(self)], "words": np.frombuffer(words, np.uint8)}
 
     def set_state(self, state: StateReader) -> None:
         keys = state.array("keys", np.uint64, (None,))
-        words = state.array("words", np.uint8, (None,)).tobytes()
+        stored = state.array("words", np.uint8, (None,)).tobytes()
+        stored.replace(b"\xff", b" ").decode()  # raises UnicodeError unless every word is UTF-8
+        words = stored.decode(errors="surrogateescape")
         state.require(len(keys) <= self.capacity, "keys")
         state.require(words.count(_SEPARATOR) == max(len(keys) - 1, 0), "words")
-        spellings = words.split(_SEPARATOR)[: len(keys)]
-        self.words = [word.decode(errors="surrogatepass") for word in spellings]
+        self.words = words.split(_SEPARATOR)[: len(keys)]
         put_all(self._index, np.arange(len(keys)), keys.copy())
