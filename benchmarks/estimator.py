@@ -7,6 +7,7 @@ Then: one article at a time, two threads against one, and the kernel against the
 import argparse
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -42,16 +43,25 @@ def minibatches(counts):
     return [counts[start : start + MINIBATCH] for start in range(0, counts.shape[0], MINIBATCH)]
 
 
-def compare(counts, n_topics, peers):
-    batches, models = minibatches(counts), {"stream_lda": OnlineLDA(n_topics, random_state=0)}
-    if peers:
-        models["scikit-learn"] = LatentDirichletAllocation(n_topics, batch_size=MINIBATCH)
-        models["gensim"] = Gensim(n_topics, counts.shape[1])
+def speeds(model, batches, given):
+    """Articles a second, for `partial_fit` and for `transform`."""
+    sizes = [batch.shape[0] for batch in batches]
+    fit = sum(sizes) / timed(model.partial_fit, given)
+    return fit, sum(sizes[:2]) / timed(model.transform, given[:2])
+
+
+def compare(counts, n_topics, peer_runs):
+    batches = minibatches(counts)
+    models = {"stream_lda": (lambda: OnlineLDA(n_topics, random_state=0), 3)}
+    if peer_runs:
+        stock = partial(LatentDirichletAllocation, n_topics, batch_size=MINIBATCH)
+        models["scikit-learn"] = stock, peer_runs
+        models["gensim"] = partial(Gensim, n_topics, counts.shape[1]), peer_runs
     rows, ours = [], None
-    for name, model in models.items():
+    for name, (new_model, n_runs) in models.items():
         given = [list(Sparse2Corpus(b, False)) for b in batches] if name == "gensim" else batches
-        fit = counts.shape[0] / timed(model.partial_fit, given)
-        transform = sum(b.shape[0] for b in batches[:2]) / timed(model.transform, given[:2])
+        runs = [speeds(new_model(), batches, given) for _ in range(n_runs)]
+        fit, transform = np.median(runs, axis=0)
         ours = ours or (fit, transform)
         rows.append(
             {
@@ -116,7 +126,7 @@ def main():
     parser.add_argument("--corpus", nargs="+", default=["reuters21578", "allsides"])
     parser.add_argument("--topics", nargs="+", type=int, default=[20, 100, 500])
     parser.add_argument("--times", type=int, default=1, help="repeat the corpus")
-    parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--peer-runs", type=int, default=1, help="ours is a median of three")
     parser.add_argument("--quick", action="store_true", help="only the first 5,000 articles")
     options = parser.parse_args()
     for name in options.corpus:
@@ -125,7 +135,7 @@ def main():
         counts = sp.vstack([counts] * options.times, format="csr")
         with threadpool_limits(1):
             OnlineLDA(20).partial_fit(counts[:200]).transform(counts[:1])  # load the kernels
-            rows = [r for k in options.topics for r in compare(counts, k, not options.no_peer)]
+            rows = [r for k in options.topics for r in compare(counts, k, options.peer_runs)]
             rig.show(f"{name}: {counts.shape[0]:,} articles", rows)
             rig.show("One article, ms", [one_article(texts, counts, k) for k in options.topics])
             limits(counts)

@@ -51,9 +51,10 @@ def timed(arguments, cores, **environment):
 
 
 def commands(files, n_topics, repeats, folder):
-    snapshot, tiny = folder / "model", folder / "tiny.jsonl.gz"
-    with gzip.open(files[0]) as lines:
-        tiny.write_bytes(gzip.compress(b"".join(islice(lines, 5))))
+    snapshot, tiny, small = folder / "model", folder / "tiny.jsonl.gz", folder / "small.jsonl.gz"
+    for file, n_articles in ((tiny, 5), (small, 600)):
+        with gzip.open(files[0]) as lines:
+            file.write_bytes(gzip.compress(b"".join(islice(lines, n_articles))))
 
     def run(job, door, paths, cores):
         if job == "train":
@@ -66,9 +67,12 @@ def commands(files, n_topics, repeats, folder):
     def median(*arguments):
         return sorted(run(*arguments) for _ in range(repeats))[repeats // 2]
 
-    first = ["-m", "stream_lda", "train", tiny, "--output", folder / "first"]
-    wall, cpu = timed(first, 2, NUMBA_CACHE_DIR=str(folder / "kernels"))
-    print(f"The first train, of five articles: {wall:.1f} s, {cpu:.1f} CPU s")
+    def first_train(name):
+        command = ["-m", "stream_lda", "train", small, "--output", folder / f"{name}.lda"]
+        return timed(command, 2, NUMBA_CACHE_DIR=str(folder / name))
+
+    wall, cpu = sorted(first_train(f"first-{n}") for n in range(repeats))[repeats // 2]
+    print(f"The first train, of 600 articles: {wall:.1f} s, {cpu:.1f} CPU s")
     timed(["-m", "stream_lda.warm_up"], 2)
     for job in API:
         rows, walls = [], []

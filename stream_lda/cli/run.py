@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from stream_lda.cli.memory import keep_freed_memory, return_freed_memory
+from stream_lda.allocator import keep_freed_memory, return_freed_memory
 from stream_lda.cli.options import time_option, with_settings
 from stream_lda.cli.process import ending_the_process, on_signal
 

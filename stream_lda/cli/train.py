@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from stream_lda.allocator import keep_freed_memory
 from stream_lda.cli.batches import PrefetchedBatches
 from stream_lda.cli.files import Files, files_argument, other_language, reading, say
-from stream_lda.cli.memory import keep_freed_memory
 from stream_lda.cli.models import local_model, report_seeds, save_model
 from stream_lda.cli.options import with_settings
 from stream_lda.errors import StreamLDAError

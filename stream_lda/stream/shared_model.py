@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
+from stream_lda.allocator import return_freed_memory
 from stream_lda.clock import Clock
 from stream_lda.errors import SnapshotError
 from stream_lda.model import TopicModel
@@ -65,10 +66,11 @@ class SharedModel:
         self, model: TopicModel, lease: Lease, parent: Head | None, keep: Callable[[bytes], object]
     ) -> Head:
         """Write a snapshot to Redis, pass its bytes to `keep`, and then use a copy of the model."""
+        return_freed_memory()  # a snapshot is the daemon's peak of memory
         with self._lock:
             head = self._registry.commit(model, lease, parent, data := model.to_bytes())
             keep(data)
-            del data  # before the copy is made, as this is the daemon's peak of memory
+            del data  # before the copy is made
             frozen = model.copy()
             frozen.n_jobs = -1
             self._use(frozen, head)
