@@ -44,7 +44,7 @@ NUMBER = 64
 SHORT = 128  # a number, a single character or an abbreviation, which is no keyword on its own
 
 # The lists that may have a word. Title Case leaves a minor word in lower case.
-_STOP, _LINK, _ABBREVIATION, _MINOR = 1, 2, 4, 8
+_STOP, _LINK, _ABBREVIATION, _MINOR, _FIRST_NAME = 1, 2, 4, 8, 16
 
 # An entry of `_characters` is one of `letter_table` with these in place of its script.
 _HAN, _KATAKANA, _DIGIT, _ENDING, _LETTER = (1 << bit for bit in range(16, 21))
@@ -240,6 +240,8 @@ def _read_text(
         else:
             is_word = letter & _LETTER > 0 and inner != _PERIOD and not lists & _STOP
             is_word &= length > 1 or union & _HAN > 0
+        if lists & _FIRST_NAME and has_capital and text[at] == _SPACE:
+            is_word |= read_letter(text, at + 1, rules.characters)[0] & IS_UPPER > 0
         if is_short and has_capital and text[at] == _PERIOD and (is_word or length == 1):
             at, is_word = at + 1, True  # George W. Bush, St. Louis
         if not (is_word or (is_number and not skipped and not inner)):
@@ -320,6 +322,7 @@ class OpeningReader:
             _STOP: filter.stop_words,
             _LINK: LISTS["name_links"].get(settings.language, "").split(),
             _MINOR: LISTS["english"]["minor_words"].split() * (settings.language == "en"),
+            _FIRST_NAME: LISTS["english"]["first_names"].split() * (settings.language == "en"),
             _ABBREVIATION: [spelling.lower(word) for word in abbreviations],
         }
         table = new_table(sum(map(len, lists.values())))

@@ -42,6 +42,11 @@ def news(sentence, n=10):
     return [f"\n{text}. {sentence * (i < n)}" for i, text in enumerate(articles(200, range(4)))]
 
 
+def test_a_first_name_that_is_a_stop_word_is_shown_before_a_surname_only():
+    found = keywords("\nThe boxer sued Don King. Don't expect a deal. Don ’ t hope. DON'T PANIC.")
+    assert [phrase for phrase in found if "don" in phrase.lower()] == ["Don King"]
+
+
 def test_names_are_found_as_written_before_anything_is_learned():
     found = keywords(STORY)
     assert {"Strait of Hormuz", "White House", "Jane Okafor", "tankers"} <= set(found)
