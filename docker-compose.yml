@@ -2,7 +2,7 @@
 # Nothing here asks for a password, so every port is published on loopback only.
 services:
   kafka:
-    image: apache/kafka:4.1.2
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
@@ -27,7 +27,7 @@ services:
 
   # Kept for 35 days, as long as the vectors, so that Redis can be refilled from it.
   create-topic:
-    image: apache/kafka:4.1.2
+    image: apache/kafka:4.4.0
     command: >-
       /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 --create --if-not-exists
       --topic articles --partitions 4 --config retention.ms=3024000000
@@ -36,7 +36,7 @@ services:
 
   # Profiles are rebuilt from it, as far back as Redis has the articles.
   create-reads-topic:
-    image: apache/kafka:4.1.2
+    image: apache/kafka:4.4.0
     command: >-
       /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:19092 --create --if-not-exists
       --topic reads --partitions 4 --config retention.ms=3024000000

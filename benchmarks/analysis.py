@@ -13,13 +13,11 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from gensim.corpora import Dictionary
-from gensim.models import CoherenceModel
 from joblib import cpu_count
 from sklearn.decomposition import LatentDirichletAllocation
 from threadpoolctl import threadpool_limits
 
-from benchmarks import corpora
+from benchmarks import corpora, gensim_peer
 from stream_lda import TopicModel
 from stream_lda.analysis.coherence import c_v
 from stream_lda.analysis.corpus import read_corpus
@@ -56,13 +54,9 @@ def coherence_row(n_articles, n_topics):
             texts.add(list(map(word_keys, some)))
         return c_v(texts, topics)
 
-    def gensims():
-        dictionary = Dictionary(articles)
-        peer = CoherenceModel(topics=topics, texts=articles, dictionary=dictionary, processes=1)
-        return peer.get_coherence_per_topic()
-
     ours(articles[:10])  # compiles
-    (seconds, figures), (their_seconds, theirs) = timed(ours, articles), timed(gensims)
+    seconds, figures = timed(ours, articles)
+    their_seconds, theirs = gensim_peer.call(gensim_peer.coherence, articles, topics, ["c_v"])["c_v"]
     print(f"c_v differs from gensim's by at most {np.abs(figures - theirs).max():.1e}.")
     return f"c_v, {n_topics} topics, {len(texts):,} articles", seconds, "gensim", their_seconds
 

@@ -11,25 +11,17 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
-from gensim.matutils import Sparse2Corpus
-from gensim.models import LdaModel
 from sklearn.decomposition import LatentDirichletAllocation
 from threadpoolctl import threadpool_limits
 
-from benchmarks import corpora, judge, rig
+from benchmarks import corpora, gensim_peer, judge, rig
 from stream_lda import OnlineLDA, TopicModel
 from stream_lda.compiled.lanes import padded
 from stream_lda.model.counts import Counts
 from stream_lda.model.lda.inference import infer
 
 MINIBATCH = 2048
-
-
-class Gensim:
-    def __init__(self, n_topics, n_words):
-        words = {column: str(column) for column in range(n_words)}
-        self.lda = LdaModel(id2word=words, num_topics=n_topics, chunksize=MINIBATCH, eval_every=0)
-        self.partial_fit, self.transform = self.lda.update, self.lda.inference
+N_TRANSFORMED = 2  # minibatches
 
 
 def timed(function, inputs, clock=time.process_time):
@@ -43,25 +35,25 @@ def minibatches(counts):
     return [counts[start : start + MINIBATCH] for start in range(0, counts.shape[0], MINIBATCH)]
 
 
-def speeds(model, batches, given):
-    """Articles a second, for `partial_fit` and for `transform`."""
-    sizes = [batch.shape[0] for batch in batches]
-    fit = sum(sizes) / timed(model.partial_fit, given)
-    return fit, sum(sizes[:2]) / timed(model.transform, given[:2])
+def seconds_to_learn(new_model, batches):
+    """The CPU seconds of `partial_fit`, and of `transform`."""
+    model = new_model()
+    return timed(model.partial_fit, batches), timed(model.transform, batches[:N_TRANSFORMED])
 
 
 def compare(counts, n_topics, peer_runs):
     batches = minibatches(counts)
-    models = {"stream_lda": (lambda: OnlineLDA(n_topics, random_state=0), 3)}
+    sizes = np.array([counts.shape[0], min(counts.shape[0], N_TRANSFORMED * MINIBATCH)])
+    own = partial(OnlineLDA, n_topics, random_state=0)
+    models = {"stream_lda": (partial(seconds_to_learn, own, batches), 3)}
     if peer_runs:
         stock = partial(LatentDirichletAllocation, n_topics, batch_size=MINIBATCH)
-        models["scikit-learn"] = stock, peer_runs
-        models["gensim"] = partial(Gensim, n_topics, counts.shape[1]), peer_runs
+        models["scikit-learn"] = partial(seconds_to_learn, stock, batches), peer_runs
+        job = gensim_peer.seconds_to_learn, batches, n_topics, N_TRANSFORMED
+        models["gensim"] = partial(gensim_peer.call, *job), peer_runs
     rows, ours = [], None
-    for name, (new_model, n_runs) in models.items():
-        given = [list(Sparse2Corpus(b, False)) for b in batches] if name == "gensim" else batches
-        runs = [speeds(new_model(), batches, given) for _ in range(n_runs)]
-        fit, transform = np.median(runs, axis=0)
+    for name, (run, n_runs) in models.items():
+        fit, transform = sizes / np.median([run() for _ in range(n_runs)], axis=0)
         ours = ours or (fit, transform)
         rows.append(
             {

@@ -8,7 +8,8 @@ import argparse
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import corpora, judge, rig
+from benchmarks import corpora, gensim_peer, judge, rig
+from benchmarks.judging import figures_by_seed
 
 RUNS = [
     ("shuffled", "20newsgroups", None),
@@ -30,16 +31,12 @@ class LongTomotopy(judge.Tomotopy):
 MODELS = judge.MODELS | {"tomotopy_1000": LongTomotopy}
 
 
-def mean_figures(mode, corpus, word, name, seeds):
+def mean_figures(name, *run):
     """`cpu_seconds` is the first seed's: later ones would find our tokenizer's cache warm."""
-    results = []
-    MODELS[name](100, 0).partial_fit(corpus.texts[:300])
-    for seed in seeds:
-        model = MODELS[name](100, seed)
-        if mode == "shuffled":
-            results.append(judge.judge_shuffled(corpus, model))
-        else:
-            results.append(judge.judge_stream(corpus, model, word))
+    if name == "gensim":
+        results = gensim_peer.call(gensim_peer.judged, *run, needs=gensim_peer.JUDGE_NEEDS)
+    else:
+        results = figures_by_seed(MODELS[name], *run)
     means = {}
     for key in results[0]:
         figures = [result[key] for result in results[: 1 if key == "cpu_seconds" else None]]
@@ -56,10 +53,10 @@ def main():
     seeds = range(1 if options.quick else 3)
     for mode, name, word in RUNS[: 1 if options.quick else None]:
         if name in options.corpus:
-            corpus = judge.Corpus(corpora.path(name), shuffle=mode == "shuffled")
+            path = corpora.path(name).resolve()
             models = [m for m in options.models if mode == "shuffled" or "tomotopy" not in m]
             with threadpool_limits(1):
-                rows = [mean_figures(mode, corpus, word, model, seeds) for model in models]
+                rows = [mean_figures(model, mode, path, word, seeds) for model in models]
             rig.show(f"{mode} {name}", rows)
 
 

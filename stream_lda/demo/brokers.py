@@ -19,7 +19,7 @@ from stream_lda.demo.process import HOST, Server, free_port
 from stream_lda.errors import StreamLDAError
 
 POM = Path(__file__).with_name("kafka.pom.xml")
-COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies"
 QUICK_JVM = ("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
 READY_LINE = "Kafka Server started"
 

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from gensim.corpora import Dictionary
-from gensim.models import CoherenceModel
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import gensim_peer
 from stream_lda.analysis.coherence import COHERENCE_MEASURES
 from stream_lda.analysis.windows import WordSequences
 from stream_lda.batching import batched
@@ -20,23 +19,19 @@ def texts_of(articles, ordered=True):
     return texts
 
 
-@pytest.mark.parametrize("measure", COHERENCE_MEASURES)
-def test_agrees_with_gensim(measure):
+@pytest.mark.slow
+def test_every_measure_agrees_with_gensim():
     random = np.random.default_rng(0)
     lengths = [0, 1, 9, 10, 11, 109, 110, 111, *random.integers(2, 250, 30)]
     articles = [[f"w{n % 60}" for n in random.zipf(1.3, length)] for length in lengths]
     articles.append(["lonely"])
     topics = [[f"w{n}" for n in random.choice(40, 6, replace=False)] for _ in range(8)]
     topics[0][3] = "lonely"
-    theirs = CoherenceModel(
-        topics=topics,
-        texts=articles,
-        dictionary=Dictionary(articles),
-        coherence=GENSIM_NAMES[measure],
-        processes=1,
-    )
-    ours = COHERENCE_MEASURES[measure](texts_of(articles), topics)
-    np.testing.assert_allclose(ours, theirs.get_coherence_per_topic(), atol=1e-6)
+    theirs = gensim_peer.call(gensim_peer.coherence, articles, topics, [*GENSIM_NAMES.values()])
+    for name, measure in COHERENCE_MEASURES.items():
+        _, figures = theirs[GENSIM_NAMES[name]]
+        ours = measure(texts_of(articles), topics)
+        np.testing.assert_allclose(ours, figures, atol=1e-6, err_msg=name)
 
 
 @pytest.mark.parametrize("measure", COHERENCE_MEASURES)
