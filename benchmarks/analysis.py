@@ -9,7 +9,7 @@ few of the trials, evenly spread by cost, and its total is an estimate.
 import argparse
 import tempfile
 import time
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +26,6 @@ from stream_lda.analysis.space import SearchOptions
 from stream_lda.analysis.trials import choose
 from stream_lda.analysis.windows import WordSequences
 from stream_lda.articles import read_articles
-from stream_lda.batching import batched
 from stream_lda.model.quality import top_words
 from stream_lda.settings import Settings
 from stream_lda.text import get_tokenizer, word_keys
@@ -56,7 +55,9 @@ def coherence_row(n_articles, n_topics):
 
     ours(articles[:10])  # compiles
     seconds, figures = timed(ours, articles)
-    their_seconds, theirs = gensim_peer.call(gensim_peer.coherence, articles, topics, ["c_v"])["c_v"]
+    their_seconds, theirs = gensim_peer.call(gensim_peer.coherence, articles, topics, ["c_v"])[
+        "c_v"
+    ]
     print(f"c_v differs from gensim's by at most {np.abs(figures - theirs).max():.1e}.")
     return f"c_v, {n_topics} topics, {len(texts):,} articles", seconds, "gensim", their_seconds
 

@@ -11,6 +11,7 @@ import sys
 import time
 import timeit
 from functools import partial
+from itertools import batched
 
 import numpy as np
 import psutil
@@ -18,7 +19,6 @@ import redis
 
 from stream_lda.articles import Article
 from stream_lda.articles.reads import parse_read
-from stream_lda.batching import batched
 from stream_lda.client import TopicStore
 from stream_lda.demo.newswire import newswire
 from stream_lda.demo.redis_servers import RedisServer

@@ -311,7 +311,7 @@ def snapshot_target(_folder):
         for candidate in (data, forged(data)):
             try:
                 loaded = TopicModel.from_bytes(candidate)
-            except (SnapshotError, SettingsError):  # or it names a language that is not installed
+            except SnapshotError, SettingsError:  # or it names a language that is not installed
                 continue
             with suppress(StreamLDAError):  # what opens must be safe to use: kernels check no index
                 vectors = loaded.transform(texts[:2])

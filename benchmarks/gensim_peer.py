@@ -70,9 +70,8 @@ def judged(*run):
 
 
 if __name__ == "__main__":
-    from threadpoolctl import threadpool_limits
-
     import gensim  # noqa: F401  (only libraries that are loaded can be limited)
+    from threadpoolctl import threadpool_limits
 
     function, arguments = pickle.load(sys.stdin.buffer)
     with threadpool_limits(1):

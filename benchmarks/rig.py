@@ -8,6 +8,7 @@ import random
 import re
 import time
 from collections import defaultdict
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from stream_lda.batching import batched
 from stream_lda.demo.brokers import KafkaCluster, KafkaServer
 from stream_lda.demo.daemon import DaemonProcess
 

@@ -10,14 +10,13 @@ import contextlib
 import math
 import tempfile
 import time
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from statistics import geometric_mean
 
 import redis
 
 from benchmarks import corpora, rig
-from stream_lda.batching import batched
 from stream_lda.demo.redis_servers import RedisServer
 from stream_lda.model import TopicModel
 from stream_lda.monitor.metrics import Metrics, value

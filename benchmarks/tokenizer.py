@@ -3,13 +3,13 @@
 import argparse
 import time
 from collections import Counter
+from itertools import batched
 
 import spacy
 from rich.console import Console
 from rich.table import Table
 
 from benchmarks import corpora
-from stream_lda.batching import batched
 from stream_lda.model.phrases.phrase_model import PhraseModel
 from stream_lda.settings.text import TextSettings
 from stream_lda.text import Tokenizer, fingerprints

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import batched, compress
 from typing import cast
 
 import msgspec
@@ -11,7 +11,6 @@ import xxhash
 
 from stream_lda.analysis.windows import WordSequences
 from stream_lda.articles import Article
-from stream_lda.batching import batched
 from stream_lda.errors import StreamLDAError
 from stream_lda.model import TopicModel
 from stream_lda.model.counts import Array
@@ -41,11 +40,11 @@ class Corpus:
     def dated(self) -> bool:
         return bool(np.isfinite(self.times).any())
 
-    def take(self, chosen: Array | slice) -> "Corpus":
+    def take(self, chosen: Array | slice) -> Corpus:
         columns = self.ids, self.times, self.labels
         return Corpus(self.bags.take(chosen), *(column[chosen] for column in columns))
 
-    def split(self, budget: int | None = None) -> tuple["Corpus", "Corpus"]:
+    def split(self, budget: int | None = None) -> tuple[Corpus, Corpus]:
         """Split into training articles and the later, held-out ones.
 
         The last fifth, at most `MAX_HELDOUT`, is held out. With a `budget`, only that many of the
@@ -121,7 +120,7 @@ def _first_label(field: str) -> str:
     """Return the first label in a pass-through field, which holds a JSON list or one label."""
     try:
         labels = msgspec.json.decode(field, type=list)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         return field
     return next((str(label) for label in labels if label not in (None, "")), "")
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,7 +12,6 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from stream_lda.articles import Article
 from stream_lda.articles.reads import ReadRecord
-from stream_lda.batching import batched
 from stream_lda.client import StoredArticle, StoredModel, score
 from stream_lda.client.catalogue import Catalogue
 from stream_lda.client.features import hashed

@@ -51,7 +51,7 @@ def open_study(
         study = optuna.create_study(
             storage=storage, study_name=STUDY_NAME, pruner=pruner, load_if_exists=True
         )
-    except (ValueError, KeyError, TypeError, AssertionError):
+    except ValueError, KeyError, TypeError, AssertionError:
         raise StreamLDAError(f"{path} is not an Optuna journal. {RESTART_ADVICE}") from None
 
     conditions = msgspec.json.decode(msgspec.json.encode(conditions))

@@ -7,6 +7,7 @@ import re
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from compression.zstd import ZstdError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -19,11 +20,6 @@ from xopen import xopen
 
 from stream_lda.articles.limits import MAX_WHOLE_FILE_BYTES
 from stream_lda.errors import BadArticle
-
-if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError
 
 STDIN = Path("-")
 # What reading a damaged or unreadable file can raise.

@@ -171,7 +171,7 @@ def _from_english(text: str) -> Timestamp | None:
     try:
         one = parse(text, default=datetime(2000, 1, 1), tzinfos=_zone_offset)
         other = parse(text, default=datetime(2004, 3, 15, 1), tzinfos=_zone_offset, **other_order)
-    except (ParserError, ArithmeticError):
+    except ParserError, ArithmeticError:
         return None
     if one.date() != other.date():
         raise ValueError("it is incomplete, or could be day first or month first")

@@ -74,7 +74,7 @@ def _has_huge_object(value: bytes) -> bool:
 def parse_json(value: bytes) -> Any:
     try:
         parsed = _decode_json(value)
-    except (ValueError, RecursionError, msgspec.DecodeError):
+    except ValueError, RecursionError, msgspec.DecodeError:
         return _parse_leniently(value)
     if type(parsed) is dict or type(parsed) is list:
         _check_depth(parsed, MAX_DEPTH)

@@ -21,7 +21,7 @@ class TokenizedBatch:
     ids: list[str]
     titles: list[str]
     times: list[float | None]
-    bags: "Bags"
+    bags: Bags
 
 
 class _Abandoned(Exception):
@@ -40,7 +40,7 @@ class PrefetchedBatches:
     where it would make the model depend on timing.
     """
 
-    def __init__(self, files: Files, tokenizer: "Tokenizer", size: int, to_learn: bool) -> None:
+    def __init__(self, files: Files, tokenizer: Tokenizer, size: int, to_learn: bool) -> None:
         self.left_out = 0
         self._files, self._tokenizer, self._size, self._to_learn = files, tokenizer, size, to_learn
         self._pending: list[Article] = []
@@ -51,7 +51,7 @@ class PrefetchedBatches:
         if not to_learn:
             files.reader.on_wait = self._flush
 
-    def __enter__(self) -> "PrefetchedBatches":
+    def __enter__(self) -> PrefetchedBatches:
         self._thread.start()
         return self
 
@@ -79,7 +79,7 @@ class PrefetchedBatches:
             except Exception as error:
                 self._put(error)
 
-    def _add(self, article: "Article") -> None:
+    def _add(self, article: Article) -> None:
         if self._to_learn and not article.learn:
             self.left_out += 1
             return

@@ -15,7 +15,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "FAILED": "red"}
 
 @click.command()
 @with_settings
-def check(settings: "Settings") -> None:
+def check(settings: Settings) -> None:
     """Test the settings, Kafka, Redis and the state directory, and preview a few records.
 
     Nothing is written or committed. The exit status is 1 if anything failed.

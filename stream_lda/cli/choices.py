@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def make_choices(
-    settings: "Settings", model_path: Path | None, choose: Callable[["TopicModel"], list["Choice"]]
+    settings: Settings, model_path: Path | None, choose: Callable[[TopicModel], list[Choice]]
 ) -> None:
     """Save choices both on disk and in Redis, since a learner may run here, elsewhere or not.
 
@@ -50,7 +50,7 @@ def make_choices(
         state.unlock()
 
 
-def apply_waiting_choices(model: "TopicModel", settings: "Settings") -> None:
+def apply_waiting_choices(model: TopicModel, settings: Settings) -> None:
     """Show a choice as soon as it is made, though the learner has yet to save it."""
     from stream_lda.store.choices import WaitingChoices
     from stream_lda.store.connection import Database
@@ -64,7 +64,7 @@ def apply_waiting_choices(model: "TopicModel", settings: "Settings") -> None:
                 choice.apply(model)
 
 
-def _has_redis(settings: "Settings") -> bool:
+def _has_redis(settings: Settings) -> bool:
     """Whether a Redis is in use: one is set, the model came from it, or a daemon is running."""
     from stream_lda.store.state_dir import StateDir
 
@@ -79,7 +79,7 @@ def _has_redis(settings: "Settings") -> bool:
         state.unlock()
 
 
-def _leave_for_learner(settings: "Settings", model: "TopicModel", choices: list["Choice"]) -> int:
+def _leave_for_learner(settings: Settings, model: TopicModel, choices: list[Choice]) -> int:
     """Leave the choices in Redis. Returns the version of the model that Redis shares."""
     from stream_lda.store.choices import WaitingChoices
     from stream_lda.store.connection import Database

@@ -20,7 +20,7 @@ ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @files_argument(required=False)
 @click.option("--newsgroups", is_flag=True, help="Use 20 Newsgroups, which scikit-learn downloads.")
 @with_settings
-def demo(files: tuple[Path, ...], newsgroups: bool, settings: "Settings") -> None:
+def demo(files: tuple[Path, ...], newsgroups: bool, settings: Settings) -> None:
     """Watch the daemon work, on a local broker and Redis.
 
     It reads the articles in FILES, or else a synthetic newswire in which a story breaks midway.

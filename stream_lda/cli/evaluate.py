@@ -40,7 +40,7 @@ COHERENCE = {"umass": "UMass", "uci": "UCI", "npmi": "NPMI", "c_v": "c_v"}
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object in place of the tables.")
 @with_settings
 def evaluate(
-    settings: "Settings",
+    settings: Settings,
     files: tuple[Path, ...],
     model_path: Path | None,
     new: bool,
@@ -85,10 +85,10 @@ def evaluate(
 
 
 def _replay(
-    settings: "Settings",
+    settings: Settings,
     files: tuple[Path, ...],
     reads: tuple[Path, ...],
-    model: "TopicModel",
+    model: TopicModel,
     as_json: bool,
 ) -> None:
     import msgspec
@@ -106,7 +106,7 @@ def _replay(
         click.echo("\n" + "\n".join(result.notes))
 
 
-def _stored_model(settings: "Settings", path: Path | None) -> "TopicModel | None":
+def _stored_model(settings: Settings, path: Path | None) -> TopicModel | None:
     """Return the stored model, if any. Refuse one whose topic count contradicts the settings."""
     model = local_model(settings, path)
     if model and "n_topics" in settings.model.model_fields_set:
@@ -119,7 +119,7 @@ def _stored_model(settings: "Settings", path: Path | None) -> "TopicModel | None
     return model
 
 
-def _print(result: "Evaluation") -> None:
+def _print(result: Evaluation) -> None:
     print_table(
         ["Topic", "Share", "NPMI", "c_v", "Exclusivity", "Nearest", "Distance", "Name"],
         (
@@ -155,7 +155,7 @@ def _rows(columns: list[dict[str, str]]) -> list[str]:
     return list({measure: None for column in columns for measure in column})
 
 
-def _column(model: "ModelMeasures", result: "Evaluation") -> dict[str, str]:
+def _column(model: ModelMeasures, result: Evaluation) -> dict[str, str]:
     """Return one model's cells of the table by row title, for the measures that apply to it."""
     cells = {"Topics": str(model.n_topics)}
     if model.perplexity is not None:

@@ -35,7 +35,7 @@ def say(message: str) -> None:
 class Files:
     """The articles in some files, with counts of the rejects, bad dates and retractions."""
 
-    def __init__(self, paths: Iterable[Path], settings: "Settings") -> None:
+    def __init__(self, paths: Iterable[Path], settings: Settings) -> None:
         from stream_lda.articles import Reader
 
         self.paths = list(paths)
@@ -54,7 +54,7 @@ class Files:
         self.retractions = 0
         self.on_exhausted: Callable[[], None] = lambda: None
 
-    def __iter__(self) -> Iterator["Article"]:
+    def __iter__(self) -> Iterator[Article]:
         """Yield the articles, but not retractions. `reader.articles(paths)` yields those too."""
         article = None
         for article in self.reader.articles(self.paths):
@@ -65,13 +65,13 @@ class Files:
         if article is None:
             say("No articles were found.")
 
-    def is_held(self, article: "Article") -> bool:
+    def is_held(self, article: Article) -> bool:
         """Whether an article is under embargo or yet to be published. Those are counted."""
         held = article.held_until(time.time()) is not None
         self.held += held
         return held
 
-    def published(self) -> Iterator["Article"]:
+    def published(self) -> Iterator[Article]:
         """Yield the articles that are not held."""
         return (article for article in self if not self.is_held(article))
 
@@ -98,13 +98,13 @@ class Files:
             say(f"Passed over {passed_over.total():,} that are no articles ({kinds}).")
         self.on_exhausted()
 
-    def _bad_date(self, reject: "FileReject") -> None:
+    def _bad_date(self, reject: FileReject) -> None:
         self.bad_dates += 1
         if self.bad_dates == 1:
             say(f"{reject}. feed.date_format can state a form, such as %d/%m/%Y.")
 
 
-def other_language(count: int, model: "TopicModel | Settings") -> str:
+def other_language(count: int, model: TopicModel | Settings) -> str:
     """What to say of articles that the model cannot read for their language."""
     return (
         f"{count:,} articles are in another language than the model's, {model.text.language!r}. "
@@ -114,7 +114,7 @@ def other_language(count: int, model: "TopicModel | Settings") -> str:
 
 @contextmanager
 def reading(
-    paths: Iterable[Path], settings: "Settings", label: str = "Reading", progress: bool = True
+    paths: Iterable[Path], settings: Settings, label: str = "Reading", progress: bool = True
 ) -> Iterator[Files]:
     """Provide the files' articles, with a progress bar on a terminal.
 

@@ -1,7 +1,5 @@
 """`stream-lda infer`: topic vectors for files of articles."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections import Counter

@@ -20,7 +20,7 @@ model_option = click.option(
 )
 
 
-def local_model(settings: "Settings", path: Path | None = None) -> "TopicModel | None":
+def local_model(settings: Settings, path: Path | None = None) -> TopicModel | None:
     """That file, else the state directory's newest snapshot, else None. Redis is not asked."""
     from stream_lda.store.state_dir import StateDir
 
@@ -31,7 +31,7 @@ def local_model(settings: "Settings", path: Path | None = None) -> "TopicModel |
     return TopicModel.load(path)
 
 
-def load_model(settings: "Settings", path: Path | None = None) -> "TopicModel":
+def load_model(settings: Settings, path: Path | None = None) -> TopicModel:
     """That file, else the state directory's newest snapshot, else the one shared in Redis."""
     from stream_lda.store.connection import Database
     from stream_lda.store.errors import Unavailable
@@ -40,7 +40,7 @@ def load_model(settings: "Settings", path: Path | None = None) -> "TopicModel":
 
     local = local_model(settings, path)
 
-    def from_redis() -> "TopicModel | None":
+    def from_redis() -> TopicModel | None:
         if local:  # a command that has a model at hand must work without a server
             return None
         with Database.from_settings(settings.redis) as database:
@@ -55,20 +55,20 @@ def load_model(settings: "Settings", path: Path | None = None) -> "TopicModel":
     return model
 
 
-def no_model_error(settings: "Settings", elsewhere: str = "nor in Redis") -> StreamLDAError:
+def no_model_error(settings: Settings, elsewhere: str = "nor in Redis") -> StreamLDAError:
     return StreamLDAError(
         f"there is no model in {settings.daemon.state_dir}, {elsewhere}. "
         "Make one with `stream-lda train FILES`, or point to one with --state-dir or --model."
     )
 
 
-def save_model(model: "TopicModel", path: Path) -> None:
+def save_model(model: TopicModel, path: Path) -> None:
     try:
         model.save(path)
     except OSError as error:
         raise StreamLDAError(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def report_seeds(model: "TopicModel") -> None:
+def report_seeds(model: TopicModel) -> None:
     for word, reason in model.unmatched_seeds().items():
         say(f"The seed word {word!r} has no effect: {reason}.")

@@ -37,7 +37,7 @@ Record = tuple[str, bytes | None]  # a key and a value
 @click.option("--reads", is_flag=True, help="The files hold reads, for kafka.reads_topic.")
 @with_settings
 def produce(
-    settings: "Settings",
+    settings: Settings,
     files: tuple[Path, ...],
     rate: float | None,
     partitions: int | None,
@@ -69,7 +69,7 @@ def produce(
         producer.close(timeout=0)
 
 
-def _check_kafka_topic(kafka: "KafkaSettings", partitions: int | None) -> None:
+def _check_kafka_topic(kafka: KafkaSettings, partitions: int | None) -> None:
     """Make sure that the Kafka topic exists, and create it if `partitions` is given.
 
     Otherwise a broker might create one under a misspelt name, and the articles would go there.

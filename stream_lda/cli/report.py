@@ -47,7 +47,7 @@ HTML_FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @with_settings
 def report(
-    settings: "Settings",
+    settings: Settings,
     files: tuple[Path, ...],
     model_path: Path | None,
     output: Path,

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     "--since", metavar="TIME", callback=time_option, help="Only Kafka's records from TIME on."
 )
 @with_settings
-def rescore(settings: "Settings", files: tuple[Path, ...], since: float | None) -> None:
+def rescore(settings: Settings, files: tuple[Path, ...], since: float | None) -> None:
     """Refresh vectors from FILES, or else from Kafka, without any `new` event.
 
     Later edits and retractions are left as they are. The daemon may be running.
@@ -49,7 +49,7 @@ def rescore(settings: "Settings", files: tuple[Path, ...], since: float | None) 
             Takedowns(db, state).sync()
         publisher, tally = Publisher(db, settings.redis), Counter[str]()
 
-        def write(batch: "ScoredBatch") -> None:
+        def write(batch: ScoredBatch) -> None:
             result = publisher.rescore(model, batch)
             tally.update(rescored=result.written, retracted=result.retracted)
             tally["left as they were"] += result.skipped

@@ -27,7 +27,7 @@ def _check_ids(_: click.Context, __: click.Parameter, ids: tuple[str, ...]) -> l
 @click.argument("ids", metavar="ID...", nargs=-1, required=True, callback=_check_ids)
 @click.option("--with-duplicates", is_flag=True, help="Take their near-duplicates down too.")
 @with_settings
-def retract(settings: "Settings", ids: list[str], with_duplicates: bool) -> None:
+def retract(settings: Settings, ids: list[str], with_duplicates: bool) -> None:
     """Take articles down for good: no edit, replay or rescore brings them back."""
     from stream_lda.store.connection import Database
 
@@ -45,7 +45,7 @@ def retract(settings: "Settings", ids: list[str], with_duplicates: bool) -> None
         raise StreamLDAError("\n".join([*problems, "Run the command again once that is mended."]))
 
 
-def _take_down(db: "Database", done: dict[str, bool], with_duplicates: bool) -> None:
+def _take_down(db: Database, done: dict[str, bool], with_duplicates: bool) -> None:
     """Take down the ids in `done`, marking each. Near-duplicates that go too are added to it."""
     from stream_lda.store.takedowns import Takedowns, articles_of, originals_of
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--list", "only_list", is_flag=True, help="Show the snapshots, and change nothing.")
 @with_settings
 def rollback(
-    settings: "Settings", version: int | None, before: float | None, only_list: bool
+    settings: Settings, version: int | None, before: float | None, only_list: bool
 ) -> None:
     """Return to an earlier snapshot, by default the one before the newest.
 

@@ -1,7 +1,5 @@
 """`stream-lda run`: the daemon."""
 
-from __future__ import annotations
-
 import gc
 import itertools
 import logging

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @with_settings
-def serve(settings: "Settings") -> None:
+def serve(settings: Settings) -> None:
     """Consume reads, choose pushes, and answer recommendations over HTTP, until stopped.
 
     It listens at 127.0.0.1:9465, unless --http says otherwise.

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("-n", type=click.IntRange(1, 200), default=20, help="How many stories to list.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON array in place of the table.")
 @with_settings
-def stories(settings: "Settings", n: int, as_json: bool) -> None:
+def stories(settings: Settings, n: int, as_json: bool) -> None:
     """List the biggest stories of the last 24 hours of the feed, from Redis."""
     from stream_lda.client.stories import read_stories
     from stream_lda.store.connection import Database
@@ -35,6 +35,6 @@ def stories(settings: "Settings", n: int, as_json: bool) -> None:
         say(f"No story has two articles yet under the Redis prefix {settings.redis.prefix!r}.")
 
 
-def _row(story: "Story") -> tuple[str, ...]:
+def _row(story: Story) -> tuple[str, ...]:
     since = f"{datetime.fromtimestamp(story.first_at, UTC):%Y-%m-%d %H:%M}"
     return story.id, str(story.recent_size), str(story.size), since, story.label, story.headline

@@ -52,7 +52,7 @@ if TYPE_CHECKING:
 )
 @with_settings
 def topics(
-    settings: "Settings",
+    settings: Settings,
     model_path: Path | None,
     words: int,
     as_json: bool,
@@ -92,7 +92,7 @@ def _with_commas(words: str) -> str:
     return ",".join(filter(None, map(str.strip, words.split("," if "," in words else None))))
 
 
-def _list(model: "TopicModel", n_words: int, as_json: bool) -> None:
+def _list(model: TopicModel, n_words: int, as_json: bool) -> None:
     listed = model.topics(n_words)
     if as_json:
         click.echo(json.dumps([topic._asdict() for topic in listed]))
@@ -102,7 +102,7 @@ def _list(model: "TopicModel", n_words: int, as_json: bool) -> None:
     report_seeds(model)
 
 
-def _row(topic: "Topic") -> tuple[str, ...]:
+def _row(topic: Topic) -> tuple[str, ...]:
     marks = [mark for mark in ("named", "seeded", "hidden", "filler") if getattr(topic, mark)]
     marks += [f"twin of {topic.twin}"] * (topic.twin is not None)
     return str(topic.id), f"{topic.share:.1%}", ", ".join(marks), topic.name, ", ".join(topic.words)

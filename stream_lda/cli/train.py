@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 )
 @with_settings
 def train(
-    settings: "Settings", files: tuple[Path, ...], output: Path | None, model_path: Path | None
+    settings: Settings, files: tuple[Path, ...], output: Path | None, model_path: Path | None
 ) -> None:
     """Learn topics from files of articles, in any order.
 
@@ -79,7 +79,7 @@ def _check_output(output: Path, model_path: Path | None) -> None:
         raise StreamLDAError(f"cannot write {output}: its folder is missing or read-only")
 
 
-def _claim(state: "StateDir", model_path: Path | None) -> None:
+def _claim(state: StateDir, model_path: Path | None) -> None:
     """Lock the state directory. Refuse if it is in use, or if `--model` would displace a model."""
     if not state.lock():
         raise StreamLDAError(
@@ -93,7 +93,7 @@ def _claim(state: "StateDir", model_path: Path | None) -> None:
         )
 
 
-def _starting_model(settings: "Settings", model_path: Path | None, fresh: bool) -> "TopicModel":
+def _starting_model(settings: Settings, model_path: Path | None, fresh: bool) -> TopicModel:
     from stream_lda.model import TopicModel
 
     model = None if fresh else local_model(settings, model_path)
@@ -104,7 +104,7 @@ def _starting_model(settings: "Settings", model_path: Path | None, fresh: bool) 
     return model
 
 
-def _learn(model: "TopicModel", articles: Files) -> float | None:
+def _learn(model: TopicModel, articles: Files) -> float | None:
     """Learn the articles and print a summary. Return the newest article's time, if any has one."""
     tally: Counter[str] = Counter()
     before = model.articles_learned
@@ -129,7 +129,7 @@ def _learn(model: "TopicModel", articles: Files) -> float | None:
     return newest
 
 
-def _advise(model: "TopicModel", newest: float | None) -> None:
+def _advise(model: TopicModel, newest: float | None) -> None:
     """Report on seeds and on too few articles, and say how to continue from Kafka."""
     from stream_lda.articles import format_time
 

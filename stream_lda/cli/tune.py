@@ -40,7 +40,7 @@ TOPICS = click.IntRange(2, 2000)
 @click.option("--restart", is_flag=True, help="Discard the recorded trials, rather than resume.")
 @with_settings
 def tune(
-    settings: "Settings",
+    settings: Settings,
     files: tuple[Path, ...],
     output: Path,
     trials: int,
@@ -113,7 +113,7 @@ def _check_output(output: Path) -> None:
         raise StreamLDAError(f"{output} holds the settings in use: give another --output")
 
 
-def _run(search: "Search", n_trials: int, n_jobs: int, listing: Path) -> None:
+def _run(search: Search, n_trials: int, n_jobs: int, listing: Path) -> None:
     """Run the search with a progress bar, and keep the JSON `listing` of its trials current."""
     import msgspec
     from rich.console import Console
@@ -142,14 +142,14 @@ def _run(search: "Search", n_trials: int, n_jobs: int, listing: Path) -> None:
         raise
 
 
-def _picked(trials: list["TrialResult"], number: int) -> "TrialResult":
+def _picked(trials: list[TrialResult], number: int) -> TrialResult:
     for trial in trials:
         if trial.number == number and trial.finished:
             return trial
     raise StreamLDAError(f"there is no finished trial {number} to pick")
 
 
-def _print(trials: list["TrialResult"], chosen: "TrialResult") -> None:
+def _print(trials: list[TrialResult], chosen: TrialResult) -> None:
     """Print a table of the Pareto front, with the default, current and chosen trials."""
     from stream_lda.analysis.trials import pareto_front
 
@@ -166,7 +166,7 @@ def _print(trials: list["TrialResult"], chosen: "TrialResult") -> None:
     print_table([*titles, "Alpha", "Eta", "Decay", "Offset", "Batch"], rows, text_columns=["Trial"])
 
 
-def _verdict(trials: list["TrialResult"], chosen: "TrialResult", picked: bool) -> str:
+def _verdict(trials: list[TrialResult], chosen: TrialResult, picked: bool) -> str:
     """Say which trial was chosen, and how it compares with the default settings."""
     from stream_lda.analysis.trials import DOUBLING_GAIN
 

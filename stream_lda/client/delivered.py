@@ -2,10 +2,10 @@
 
 import time
 from collections import OrderedDict
+from itertools import batched
 
 import xxhash
 
-from stream_lda.batching import batched
 from stream_lda.store.connection import Database
 from stream_lda.store.sentinel import Copies
 

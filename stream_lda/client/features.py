@@ -8,7 +8,7 @@ the others of that slot. Profiles in Redis depend on all of this.
 import contextlib
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from xxhash import xxh32_intdigest
 from stream_lda.client.records import StoredArticle, StoredModel
 from stream_lda.store.layout import Floats
 
-Hashes: TypeAlias = NDArray[np.uint32]
+type Hashes = NDArray[np.uint32]
 
 SLOTS = 512
 WORDS, FIELDS, STORIES, ARTICLES = slice(0, 352), slice(352, 416), slice(416, 448), slice(448, 512)

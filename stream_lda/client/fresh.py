@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import batched
 from typing import Any
 
 import numpy as np
 
-from stream_lda.batching import batched
 from stream_lda.client import score
 from stream_lda.client.catalogue import Catalogue
 from stream_lda.client.features import Features, hashed

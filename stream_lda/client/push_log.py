@@ -2,9 +2,9 @@
 
 import secrets
 from collections import deque
+from itertools import batched
 from typing import NamedTuple
 
-from stream_lda.batching import batched
 from stream_lda.client.readers import reader_digest
 from stream_lda.store.connection import Database
 

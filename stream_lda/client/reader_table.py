@@ -50,7 +50,7 @@ class Query(NamedTuple):
     for_all: float  # the factors that are the same for every reader
 
     @classmethod
-    def of(cls, article: StoredArticle, catalogue: Catalogue) -> "Query":
+    def of(cls, article: StoredArticle, catalogue: Catalogue) -> Query:
         described, row = Features.of(article), catalogue.rows.of[article.id]
         return cls(
             catalogue.model,
@@ -140,9 +140,7 @@ class ReaderTable:
         """Each reader's interest in the article; 0 if they have muted it or are gone."""
         return np.concatenate([np.zeros(0, FLOAT), *self.interest_in_chunks(query, now, False)])
 
-    def interest_in_chunks(
-        self, query: Query, now: float, for_push: bool
-    ) -> Generator[Floats, None, None]:
+    def interest_in_chunks(self, query: Query, now: float, for_push: bool) -> Generator[Floats]:
         """The same in consecutive chunks. Threads work ahead while the caller uses each one.
 
         Until the last chunk, the caller may change only the rows that it has been given.

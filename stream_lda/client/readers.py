@@ -3,12 +3,12 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import batched
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from stream_lda.batching import batched
 from stream_lda.client.features import hashed
 from stream_lda.client.profile import MAX_READS, TASTE, Profile, Read, topics_type
 from stream_lda.client.records import StoredModel

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lda.batching import batched
 from stream_lda.store.connection import Database
 from stream_lda.store.errors import ModelMismatch
 from stream_lda.store.layout import (

@@ -47,8 +47,8 @@ def exposure(model: StoredModel) -> Floats:
 
 def topic_shares(model: StoredModel, counts: Floats) -> Floats:
     """The posterior mean of each topic's share of the reader's reads."""
-    shares: Floats = (PRIOR_READS * model.mean_vector + counts) / (PRIOR_READS + counts.sum())
-    return shares
+    shares = (PRIOR_READS * model.mean_vector + counts) / (PRIOR_READS + counts.sum())
+    return shares.astype(np.float32, copy=False)
 
 
 def preference(model: StoredModel, counts: Floats) -> Floats:
@@ -133,8 +133,8 @@ def appeal(reads: Floats, shown: Floats, clicks: Floats, articles: int) -> Float
     popular = reads / (reads + POPULAR_READS * reads.sum() / max(articles, 1) + PRIOR_READS)
     usual_rate = (clicks.sum() + 1) / (shown.sum() + 20)
     shape = PRIOR_READS * np.sqrt(1 + POPULAR_LIFT * popular) + clicks
-    mean: Floats = shape / (PRIOR_READS + usual_rate * shown)
-    return mean
+    mean = shape / (PRIOR_READS + usual_rate * shown)
+    return mean.astype(np.float32, copy=False)
 
 
 def newness(age: Any) -> Any:

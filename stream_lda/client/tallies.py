@@ -1,12 +1,12 @@
 """What all readers have done with an article."""
 
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_lda.batching import batched
 from stream_lda.store.connection import Database
 
 PANEL = 64

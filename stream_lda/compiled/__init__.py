@@ -4,14 +4,12 @@ Compiled code checks no bounds, unless the environment has `NUMBA_BOUNDSCHECK=1`
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit, types
 from numba.extending import intrinsic
 
 from stream_lda.compiled.caching import enable_caching
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
@@ -28,14 +26,14 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     return dispatcher
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A function that Python calls. It is compiled on first use, cached, and releases the GIL."""
     compiled = _dispatcher(function, nogil=True)
     enable_caching(compiled)
     return cast(Function, compiled)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A function that only kernels call. It is inlined into them, and cannot allocate arrays."""
     compiled = _dispatcher(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
     return cast(Function, compiled)

@@ -29,7 +29,7 @@ class KeyIndex(NamedTuple):
     following: Array  # (n_slots,): the next slot in the same chain, or -1
 
     @classmethod
-    def of_size(cls, slots: int) -> "KeyIndex":
+    def of_size(cls, slots: int) -> KeyIndex:
         """An index whose slots are all free."""
         first = np.full(1 << slots.bit_length(), -1, np.int32)
         return cls(np.zeros(slots, np.uint64), first, np.zeros(slots, np.int32))

@@ -4,7 +4,7 @@ Arrays must be contiguous, and a negative index does not count from the end.
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from stream_lda.compiled import operation
 
-Bytes: TypeAlias = NDArray[np.uint8]
-Int64s: TypeAlias = NDArray[np.int64]
-UInt64s: TypeAlias = NDArray[np.uint64]
+type Bytes = NDArray[np.uint8]
+type Int64s = NDArray[np.int64]
+type UInt64s = NDArray[np.uint64]
 
 BLOCK = 64
 """The number of bytes that `bits_between` reads."""

@@ -1,7 +1,5 @@
 """The WSGI application: the page at `/` and its read-only JSON API. See docs/dashboard.md."""
 
-from __future__ import annotations
-
 import math
 import threading
 import time
@@ -102,7 +100,7 @@ class Dashboard:
             response: Response = getattr(self, endpoint)(request)
         except http.HTTPException as error:
             response = _refusal(error)
-        except (Unavailable, AccessDenied, ScriptError):  # their messages name the server
+        except Unavailable, AccessDenied, ScriptError:  # their messages name the server
             response = _refusal(http.ServiceUnavailable("Redis is not answering."))
         except StreamLDAError as error:
             response = _refusal(http.ServiceUnavailable(str(error)))

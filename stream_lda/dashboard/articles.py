@@ -1,9 +1,7 @@
 """Articles and stories in the form that the page reads, from the API or from a report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -17,8 +15,6 @@ if TYPE_CHECKING:
 
 MAX_TITLE = 300
 MAX_STORY_TIMES = 1000
-
-T = TypeVar("T")
 
 
 class Mix(msgspec.Struct):
@@ -95,7 +91,7 @@ def tell(
     }
 
 
-def spread(items: Sequence[T], n: int) -> list[T]:
+def spread[T](items: Sequence[T], n: int) -> list[T]:
     """Return at most `n` evenly spaced items, from the first to the last."""
     rows = np.linspace(0, len(items) - 1, min(len(items), n)).round().astype(int)
     return [items[row] for row in rows.tolist()]

@@ -1,7 +1,5 @@
 """pyLDAvis's view of a model, as one file that works offline and numbers topics from 0."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

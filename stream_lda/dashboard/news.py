@@ -1,7 +1,5 @@
 """The articles and stories of a period, read from Redis at a bounded cost."""
 
-from __future__ import annotations
-
 import math
 import threading
 import time

@@ -1,7 +1,5 @@
 """Everything the page shows about one version of a model, as plain data."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable

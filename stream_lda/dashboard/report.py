@@ -1,16 +1,14 @@
 """The dashboard's page as one file, with a snapshot's data and optional articles inside it."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Iterable
+from itertools import batched
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import asdict
 
-from stream_lda.batching import batched
 from stream_lda.dashboard.articles import Headline, hidden_topics, main_topic, mixes, spread, tell
 from stream_lda.dashboard.overview import describe, learned_shares
 from stream_lda.dashboard.page import Page, dashboard_page

@@ -1,7 +1,5 @@
 """Finds the topics and articles of a word or a name."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from typing import TYPE_CHECKING

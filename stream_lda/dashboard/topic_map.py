@@ -1,7 +1,5 @@
 """Which topics are near each other, and where to draw them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
@@ -94,7 +92,8 @@ def _initial_layout(links: Floats) -> NDArray[np.complex64]:
     Nothing is random, so similar models get similar layouts.
     """
     ring = np.exp(1j * np.arange(len(links))).astype(np.complex64)
-    places, degree = ring, links.sum(axis=1)
+    places: NDArray[Any] = ring
+    degree = links.sum(axis=1)
     for _ in range(30):
         places = (places + links @ places.real + 1j * (links @ places.imag)) / (1 + degree)
     places = places - places.mean()

@@ -26,14 +26,14 @@ class Counts(NamedTuple):
     values: Array  # (n_entries,) float32
 
     @classmethod
-    def of(cls, matrix: Any) -> "Counts":
+    def of(cls, matrix: Any) -> Counts:
         """Convert a dense or sparse matrix, sharing its memory where the types allow."""
         matrix = matrix if sp.issparse(matrix) and matrix.format == "csr" else sp.csr_array(matrix)
         parts = zip((matrix.indptr, matrix.indices, matrix.data), ("i8", "i4", "f4"), strict=True)
         return cls(*(np.require(array, dtype, ["C", "W"]) for array, dtype in parts))
 
     @classmethod
-    def stack(cls, parts: Sequence["Counts"]) -> "Counts":
+    def stack(cls, parts: Sequence[Counts]) -> Counts:
         """The articles of all the parts, in order."""
         if len(parts) == 1:
             return parts[0]
@@ -46,7 +46,7 @@ class Counts(NamedTuple):
     def n_articles(self) -> int:
         return len(self.indptr) - 1
 
-    def validated(self, n_words: int) -> "Counts":
+    def validated(self, n_words: int) -> Counts:
         """Raise ValueError unless the kernels can safely read this as a matrix of that width."""
         indptr, words, values = self
         if not (
@@ -67,12 +67,12 @@ class Counts(NamedTuple):
         parts = self.values, self.words, self.indptr.astype(np.int32)
         return sp.csr_array(parts, shape=(self.n_articles, n_words))
 
-    def rows(self, start: int, stop: int) -> "Counts":
+    def rows(self, start: int, stop: int) -> Counts:
         indptr = self.indptr[start : stop + 1]
         entries = slice(indptr[0], indptr[-1])
         return Counts(indptr - indptr[0], self.words[entries], self.values[entries])
 
-    def take(self, chosen: Array) -> "Counts":
+    def take(self, chosen: Array) -> Counts:
         """The articles for which a boolean mask is true."""
         if chosen.all():
             return self
@@ -82,25 +82,25 @@ class Counts(NamedTuple):
             np.append(0, lengths[chosen].cumsum()), self.words[entries], self.values[entries]
         )
 
-    def in_order(self, articles: Array) -> "Counts":
+    def in_order(self, articles: Array) -> Counts:
         """The articles at some positions, in that order."""
         lengths = np.diff(self.indptr)[articles]
         indptr = np.append(0, lengths.cumsum())
         entries = np.arange(indptr[-1]) + np.repeat(self.indptr[articles] - indptr[:-1], lengths)
         return Counts(indptr, self.words[entries], self.values[entries])
 
-    def with_values(self, values: Array) -> "Counts":
+    def with_values(self, values: Array) -> Counts:
         """Give the entries new values, and drop those whose value is 0 or whose word is -1."""
         return Counts(*_compact(self.indptr, self.words, values.astype(np.float32, copy=False)))
 
-    def capped(self, length: float) -> "Counts":
+    def capped(self, length: float) -> Counts:
         """Scale each article that has more than `length` words down to that length."""
         shrink = (length / np.maximum(self.sums(), length)).astype(np.float32)
         if (shrink == 1).all():
             return self
         return self._replace(values=self.values * np.repeat(shrink, np.diff(self.indptr)))
 
-    def renumbered(self) -> tuple[Array, "Counts"]:
+    def renumbered(self) -> tuple[Array, Counts]:
         """Drop the unused columns. Returns the old number of each that is left, and the counts."""
         present = np.bincount(self.words) > 0
         return np.flatnonzero(present), self._replace(

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import batched
 from numbers import Number
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -12,7 +13,6 @@ import numpy as np
 from stream_lda.articles import Article, Decoder
 from stream_lda.articles.survey import NO_ID
 from stream_lda.articles.values import as_json_value
-from stream_lda.batching import batched
 from stream_lda.errors import BadArticle
 from stream_lda.settings import FeedSettings
 from stream_lda.text import Document

@@ -53,7 +53,7 @@ class ModelParts:
 
     def reconfigured(
         self, settings: ModelSettings, text: TextSettings, editors: Editors
-    ) -> tuple["ModelParts", list[int]]:
+    ) -> tuple[ModelParts, list[int]]:
         """A copy with other settings, and the topics that gave way to new seeds in it."""
         new = ModelParts(settings, text, editors)
         new.lda.n_jobs = self.lda.n_jobs

@@ -1,15 +1,14 @@
 """Which of a stored model's settings a user may change."""
 
-from typing import TypeVar
-
 from stream_lda.errors import SettingsError
 from stream_lda.settings.section import Section, validated
 
 _FIXED = {"n_topics", "max_words", "inference", "language", "lemmas"}  # for a model's life
-SectionType = TypeVar("SectionType", bound=Section)
 
 
-def updated_settings(section: str, stored: SectionType, given: SectionType) -> SectionType:
+def updated_settings[SectionType: Section](
+    section: str, stored: SectionType, given: SectionType
+) -> SectionType:
     """The stored settings with those that were given. Raises SettingsError for a fixed one."""
     changes = given.model_dump(exclude_unset=True)
     for name in _FIXED & changes.keys():

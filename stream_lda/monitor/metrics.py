@@ -1,7 +1,5 @@
 """Every metric that the daemon exports."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from itertools import batched
 
 from stream_lda.articles import Article, Decoder
-from stream_lda.batching import batched
 from stream_lda.model import TopicModel
 from stream_lda.settings import Settings
 from stream_lda.store.scored import ScoredBatch

@@ -110,7 +110,7 @@ class FeedSettings(Section):
     def _known_zone(cls, name: str | None) -> str | None:
         try:
             ZoneInfo(name or "UTC")
-        except (LookupError, ValueError, OSError):
+        except LookupError, ValueError, OSError:
             raise ValueError(f"{name!r} is not a time zone's name, such as Europe/Paris") from None
         return name
 

@@ -1,14 +1,12 @@
 """The base of every section of the settings."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
 
 from stream_lda.errors import SettingsError
 from stream_lda.settings.messages import describe
-
-_Settings = TypeVar("_Settings", bound=BaseModel)
 
 
 class Section(BaseModel):
@@ -34,7 +32,7 @@ def read_secret(value: SecretStr | None, file: Path | None, name: str) -> str | 
         raise SettingsError(f"cannot read the {name} in {file}: {cause}") from None
 
 
-def validated(kind: type[_Settings], values: dict[str, Any]) -> _Settings:
+def validated[Model: BaseModel](kind: type[Model], values: dict[str, Any]) -> Model:
     """The error names each wrong setting but shows no value, as that may be a secret."""
     try:
         return kind(**values)

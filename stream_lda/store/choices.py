@@ -18,11 +18,11 @@ class WaitingChoices:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def add(self, choices: Sequence["Choice"]) -> None:
+    def add(self, choices: Sequence[Choice]) -> None:
         if choices:
             self._db.call("HSET", self._db.keys.names, *_fields_and_values(choices))
 
-    def read(self) -> list["Choice"]:
+    def read(self) -> list[Choice]:
         from stream_lda.model.choices import Choice
 
         found = []
@@ -34,13 +34,13 @@ class WaitingChoices:
             ]
         return sorted(found, key=lambda choice: _KINDS.index(choice.kind))
 
-    def clear(self, applied: Sequence["Choice"]) -> None:
+    def clear(self, applied: Sequence[Choice]) -> None:
         """Drop choices once they are in a committed snapshot. A newer one stays."""
         if applied:
             self._db.run("clear_names", *_fields_and_values(applied))
 
 
-def _fields_and_values(choices: Iterable["Choice"]) -> Iterable[str]:
+def _fields_and_values(choices: Iterable[Choice]) -> Iterable[str]:
     """A name's field is its topic alone."""
     for kind, subject, value in choices:
         yield from (subject if kind == "name" else f"{kind}:{subject}", value)

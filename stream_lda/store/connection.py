@@ -7,7 +7,7 @@ import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from stream_lda.errors import StreamLDAError
 from stream_lda.store import urls
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 0.25
-
-T = TypeVar("T")
 
 
 class Database:
@@ -46,7 +44,7 @@ class Database:
         ]  # fmt: skip
 
     @classmethod
-    def from_settings(cls, settings: "RedisSettings") -> Self:
+    def from_settings(cls, settings: RedisSettings) -> Self:
         return cls(
             settings.url.get_secret_value(),
             settings.prefix,
@@ -98,7 +96,7 @@ class Database:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _attempt(self, action: Callable[[], T]) -> T:
+    def _attempt[T](self, action: Callable[[], T]) -> T:
         deadline, logged = time.monotonic() + self._wait_seconds, False
         while True:
             try:

@@ -26,7 +26,7 @@ class ModelMismatch(WrongPrefix):
     """The data belongs to another model, whose vectors do not compare with this one's."""
 
     @classmethod
-    def for_prefix(cls, prefix: str, owner: str, model_id: str) -> "ModelMismatch":
+    def for_prefix(cls, prefix: str, owner: str, model_id: str) -> ModelMismatch:
         return cls(
             f"the Redis prefix {prefix!r} belongs to model {owner!r}, not to model {model_id!r}, "
             "and their vectors do not compare. Give this model its own redis.prefix, or use an "

@@ -44,7 +44,7 @@ class Hold(msgspec.Struct, frozen=True):
         return msgspec.msgpack.encode(hold)
 
     @staticmethod
-    def decode(content: bytes) -> "Hold":
+    def decode(content: bytes) -> Hold:
         return msgspec.msgpack.decode(content, type=Hold)
 
     @property

@@ -8,7 +8,7 @@ import base64
 import functools
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ WEIGHT_STEPS = 10_000  # a weight in `top` has four decimals
 CALL_ARTICLES = 128
 CALL_BYTES = 256 * 1024  # the payload that one call aims for, so that Redis stays responsive
 
-Floats: TypeAlias = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 
 
 class StoredTerms(NamedTuple):

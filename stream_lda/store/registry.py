@@ -73,7 +73,7 @@ class Registry:
         """Whether all parts are still there. If not, commit again with `head` as the parent."""
         return bool(self._db.call("HLEN", self._db.keys.snapshot(head.name)) == head.parts)
 
-    def load(self) -> "tuple[TopicModel, Head] | None":
+    def load(self) -> tuple[TopicModel, Head] | None:
         """The shared model, or None if there is none. SnapshotError if it is damaged."""
         from stream_lda.model import TopicModel
 
@@ -89,7 +89,7 @@ class Registry:
             return model, head
         return None
 
-    def load_model(self) -> "TopicModel | None":
+    def load_model(self) -> TopicModel | None:
         """As `load`, without the head."""
         loaded = self.load()
         return loaded[0] if loaded else None
@@ -114,7 +114,7 @@ class Registry:
         return data
 
     def commit(
-        self, model: "TopicModel", lease: Lease, parent: Head | None, data: bytes | None = None
+        self, model: TopicModel, lease: Lease, parent: Head | None, data: bytes | None = None
     ) -> Head:
         """Share `model`, if the lease is ours and the head is still `parent`; else Conflict.
 
@@ -164,7 +164,7 @@ class Registry:
                     self._db.call("UNLINK", key)
             raise
 
-    def _describe(self, model: "TopicModel", head: Head, parent: Head | None) -> dict[str, object]:
+    def _describe(self, model: TopicModel, head: Head, parent: Head | None) -> dict[str, object]:
         own = [int(version) for version in model.since_versions]
         since, replaced = list(own), []
         stored = self._fields("since_versions", "snapshot_since_versions")

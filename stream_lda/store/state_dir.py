@@ -80,7 +80,7 @@ class StateDir:
                     found.append(Saved(path, int(name[1]), int(name[2]), path.stat().st_mtime))
         return sorted(found, key=lambda saved: saved.sequence, reverse=True)
 
-    def load(self) -> "TopicModel | None":
+    def load(self) -> TopicModel | None:
         """The newest snapshot that opens, or None if there are no snapshots at all."""
         from stream_lda.model import TopicModel
 
@@ -97,7 +97,7 @@ class StateDir:
             )
         return None
 
-    def save(self, model: "TopicModel", data: bytes | None = None) -> Saved:
+    def save(self, model: TopicModel, data: bytes | None = None) -> Saved:
         """Write a snapshot, and only then thin out the old ones. Takes the lock if need be.
 
         `data` is `model.to_bytes()`, if at hand. Raises StateDirError on a full disk.

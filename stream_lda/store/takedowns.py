@@ -20,7 +20,7 @@ class Takedowns:
     Publisher and in the learner's state directory, and any copy restores the others.
     """
 
-    def __init__(self, db: Database, state: "StateDir | None" = None) -> None:
+    def __init__(self, db: Database, state: StateDir | None = None) -> None:
         self._db = db
         self._state = state
         self.ids: set[str] = set()

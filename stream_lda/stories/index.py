@@ -67,7 +67,7 @@ class Index(NamedTuple):
     last_founded: Array  # (1,): where the search for a free slot starts
 
     @classmethod
-    def of_size(cls, n_articles: int) -> "Index":
+    def of_size(cls, n_articles: int) -> Index:
         n_stories = 2 * n_articles + 1  # so that a free slot is never far away
         return cls(
             np.zeros((_BUCKETS, POSTINGS), _POSTING),

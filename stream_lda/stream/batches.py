@@ -49,7 +49,7 @@ class Unreadable(NamedTuple):
     detail: str
 
     @staticmethod
-    def corrupt(offset: int, end: int, cause: object) -> "Unreadable":
+    def corrupt(offset: int, end: int, cause: object) -> Unreadable:
         detail = f"the batch up to offset {end - 1} is passed over, because {cause}"
         return Unreadable(offset, end, "corrupt", detail)
 

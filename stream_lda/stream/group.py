@@ -34,7 +34,7 @@ class CommitMetadata(msgspec.Struct):
     epoch: int = -1  # the leader epoch that the offset belongs to
 
     @staticmethod
-    def of(commit: OffsetAndMetadata) -> "CommitMetadata | None":
+    def of(commit: OffsetAndMetadata) -> CommitMetadata | None:
         try:
             return msgspec.json.decode(commit.metadata or "", type=CommitMetadata)
         except msgspec.DecodeError:  # set by an operator's tool

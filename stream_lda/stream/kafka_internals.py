@@ -33,7 +33,7 @@ def _receive(transport: KafkaTCPTransport) -> tuple[bytes, KafkaConnectionError 
     try:
         while piece := transport._sock.recv(_RECEIVE_BYTES):
             pieces.append(piece)
-    except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+    except BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError:
         return b"".join(pieces), None
     except Exception as error:
         return b"", KafkaConnectionError(error)

@@ -117,7 +117,7 @@ class KafkaTopic:
         with self._asking() as admin:
             try:
                 end = epoch_end(admin, self.partition(partition), epoch)
-            except (IncompatibleBrokerVersion, UnsupportedVersionError):
+            except IncompatibleBrokerVersion, UnsupportedVersionError:
                 return offset
         return offset if end < 0 else min(offset, end)
 
@@ -130,7 +130,7 @@ class KafkaTopic:
                 try:
                     found = admin.list_group_offsets(wanted)
                     break
-                except (CoordinatorNotAvailableError, CoordinatorLoadInProgressError):
+                except CoordinatorNotAvailableError, CoordinatorLoadInProgressError:
                     if not attempts_left:
                         raise
                     time.sleep(0.1)  # a new cluster sets up its groups when first asked

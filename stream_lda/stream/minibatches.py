@@ -35,7 +35,7 @@ class _Part(NamedTuple):
     bytes: int
 
     @staticmethod
-    def of(rows: Rows) -> "_Part":
+    def of(rows: Rows) -> _Part:
         counted = np.array([note is None or note.held_until is not None for note in rows.notes])
         size = bags_bytes(rows.bags) + ROW_BYTES * len(rows) + sum(map(len, rows.ids))
         return _Part(rows, counted, size)

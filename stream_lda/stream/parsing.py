@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
@@ -84,14 +84,14 @@ class Parser(NamedTuple):
             for part in decoded:
                 self._reject_failing(part)
             bags = self._bags(decoded)
-        return list(map(_parsed, ranges, decoded, bags))
+        return list(map(_parsed, ranges, decoded, bags, strict=True))
 
     def _bags(self, parts: Sequence[_Decoded]) -> list[Bags]:
         bags = self.tokenizer.bags([document for part in parts for document in part.documents])
         if len(parts) == 1:
             return [bags]
         bounds = [0, *accumulate(len(part.documents) for part in parts)]
-        shares = map(bags.take, map(slice, bounds, bounds[1:]))
+        shares = map(bags.take, starmap(slice, pairwise(bounds)))
         return [alone(share) if share.tokens else share for share in shares]
 
     def _reject_failing(self, part: _Decoded) -> None:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka import KafkaConsumer
 from kafka.errors import LogTruncationError, OffsetOutOfRangeError
@@ -26,8 +26,6 @@ READ_BYTES = 8 << 20  # of decompressed records, after which a read ends
 OVERSIZE_BYTES = 12 << 20
 MAX_OPEN_FETCHES = 4
 LATEST_RECORDS = 20  # that are sampled from the end of a partition
-
-_Range = TypeVar("_Range", RawRange, RecordRange)
 
 
 class KafkaTopicChanged(StreamLDAError):
@@ -145,7 +143,7 @@ class PartitionReader:
         self._check_identity()
         return {partition: self.positions[partition] for partition in partitions}
 
-    def _accept(self, ranges: list[_Range]) -> list[_Range]:
+    def _accept[Range: (RawRange, RecordRange)](self, ranges: list[Range]) -> list[Range]:
         """Move past the ranges. If a leader has changed, drop them and check the positions."""
         for records in ranges:
             if records.leader_epoch > self.epochs[records.partition] >= 0:

@@ -19,7 +19,7 @@ class RejectedRecord(NamedTuple):
     detail: str
 
     @classmethod
-    def at(cls, place: Place, reason: str, detail: str) -> "RejectedRecord":
+    def at(cls, place: Place, reason: str, detail: str) -> RejectedRecord:
         """A reject that is found once the record has been freed, and only its place is known."""
         return cls(KafkaRecord(*place), reason, detail)
 
@@ -54,10 +54,10 @@ class RecordRange:
     def bad_dates(self) -> int:
         return len(self.bad_date_offsets)
 
-    def follows(self, other: "RecordRange") -> bool:
+    def follows(self, other: RecordRange) -> bool:
         return (self.start, self.leader_epoch) == (other.end, other.leader_epoch)
 
-    def since(self, offset: int) -> "RecordRange":
+    def since(self, offset: int) -> RecordRange:
         """The part of this range from `offset` on."""
         if offset <= self.start:
             return self
@@ -72,7 +72,7 @@ class RecordRange:
             bad_date_offsets=[at for at in self.bad_date_offsets if at >= offset],
         )
 
-    def before(self, offset: int) -> "RecordRange":
+    def before(self, offset: int) -> RecordRange:
         """The part of this range up to `offset`."""
         if offset >= self.end:
             return self
@@ -87,7 +87,7 @@ class RecordRange:
             bad_date_offsets=[at for at in self.bad_date_offsets if at < offset],
         )
 
-    def without(self, refusals: Sequence[Refusal]) -> "RecordRange":
+    def without(self, refusals: Sequence[Refusal]) -> RecordRange:
         """This range, with the articles in some rows turned into rejects."""
         kept = sorted(set(range(len(self.articles))) - {refusal.row for refusal in refusals})
         rejects = [RejectedRecord.at(self.places[row], *cause) for row, *cause in refusals]

@@ -60,7 +60,7 @@ class RejectGuard:
         self._rejected: deque[bool] = deque(maxlen=WINDOW)
 
     @classmethod
-    def of(cls, settings: Settings) -> "RejectGuard":
+    def of(cls, settings: Settings) -> RejectGuard:
         return cls(settings.daemon.max_rejected_share, partial(_sample, settings))
 
     @property
@@ -218,7 +218,7 @@ class DeadLetters:
         for reject, future in zip(rejects, sent, strict=True):
             try:
                 future.get(SEND_MS / 1000)
-            except (MessageSizeTooLargeError, RecordListTooLargeError):
+            except MessageSizeTooLargeError, RecordListTooLargeError:
                 if not whole:
                     raise
                 refused.append(reject)

@@ -45,7 +45,7 @@ class Rows:
         return len(self.ids)
 
     @staticmethod
-    def of(records: RecordRange, learnable: Callable[[ArticleSummary], bool]) -> "Rows":
+    def of(records: RecordRange, learnable: Callable[[ArticleSummary], bool]) -> Rows:
         articles, bags = records.articles, records.bags
         notes: list[Note | None] = []
         for article, n_words in zip(articles, np.diff(bags.indptr).tolist(), strict=True):
@@ -63,7 +63,7 @@ class Rows:
         epochs = np.full(len(ids), records.leader_epoch, np.int64)
         return Rows(ids, times, notes, places, epochs, weights, bags)
 
-    def take(self, rows: NDArray[np.intp]) -> "Rows":
+    def take(self, rows: NDArray[np.intp]) -> Rows:
         listed = rows.tolist()
         return Rows(
             [self.ids[row] for row in listed],
@@ -75,7 +75,7 @@ class Rows:
             self.bags.take(rows),
         )
 
-    def to_learn(self) -> "Rows":
+    def to_learn(self) -> Rows:
         """The rows that have no note."""
         return self.take(np.flatnonzero(np.diff(self.bags.indptr))) if any(self.notes) else self
 
@@ -89,7 +89,7 @@ class Rows:
         return dict(zip(self.places[:, 0].tolist(), self.epochs.tolist(), strict=True))
 
     @staticmethod
-    def concatenate(parts: Sequence["Rows"]) -> "Rows":
+    def concatenate(parts: Sequence[Rows]) -> Rows:
         return Rows(
             [article_id for part in parts for article_id in part.ids],
             [time for part in parts for time in part.times],

@@ -109,7 +109,7 @@ class SnapshotWriter:
 
         try:
             self._parent = self._shared.commit(model, self._lease, self._parent, keep)
-        except (Conflict, Unavailable):
+        except Conflict, Unavailable:
             self._metrics.snapshot_failures.labels("redis").inc()
             raise
         self._timer.start()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +11,7 @@ from stream_lda.compiled.machine import Int64s, UInt64s
 from stream_lda.text.cache import Lexicon
 from stream_lda.text.number_hashes import N_NUMBER_HASHES
 
-Document: TypeAlias = str | Sequence[str] | Mapping[str, float]
+type Document = str | Sequence[str] | Mapping[str, float]
 """A text, a list of tokens, or a map of tokens to counts. Tokens are taken as they are."""
 
 
@@ -79,7 +78,7 @@ class Bags:
             raise KeyError(f"no word in these bags has the key {wanted[spelt.index('')]}")
         return spelt
 
-    def take(self, indices: ArrayLike | slice) -> "Bags":
+    def take(self, indices: ArrayLike | slice) -> Bags:
         """Select articles by their positions, by a boolean mask or by a slice."""
         if not isinstance(indices, slice):
             indices = np.asarray(indices)
@@ -105,7 +104,7 @@ class Bags:
         )
 
     @staticmethod
-    def concatenate(parts: Sequence["Bags"]) -> "Bags":
+    def concatenate(parts: Sequence[Bags]) -> Bags:
         if len(parts) == 1:
             return parts[0]
         parts = parts or [_NO_BAGS]

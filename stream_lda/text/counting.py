@@ -151,5 +151,5 @@ def _needs_no_change(counts: Mapping[str, float]) -> bool:
             and max(map(len, counts)) <= MAX_TOKEN_LENGTH
             and "" not in counts
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False

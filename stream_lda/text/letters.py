@@ -3,7 +3,6 @@
 import functools
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from stream_lda.compiled.machine import Bytes, UInt64s, folded_product
 from stream_lda.compiled.table import locate, new_table, set_at, value_at
 from stream_lda.text.hashing import utf8
 
-Letters: TypeAlias = NDArray[np.uint32]
+type Letters = NDArray[np.uint32]
 """For each code point: 0 unless it is a letter; else its lower case, its script and its case."""
 
 LATIN = 1

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import accumulate
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest
@@ -34,7 +34,6 @@ MAX_CHARACTERS = 250_000
 _BATCH_CHARACTERS = 200_000
 _BATCH_TOKENS = 2000
 _SAMPLE = "Don't say the U.S.-led G7's (so-called) Covid-19 e-mail cost $5m/day... 東京都に行った。"
-_Item = TypeVar("_Item", bound=Sized)
 
 
 class Tokenizer:
@@ -138,7 +137,7 @@ class Tokenizer:
             if self.settings.lemmas == "none":  # a lemma cannot be found in the text
                 folded = (self._reader.filter.spelling.clean(text).lower() for text in kept)
                 counted = (_unmarked(row[:MAX_WORDS]) for row in rows)
-                passages = objects(list(map(pack_segmented, folded, counted)))
+                passages = objects(list(map(pack_segmented, folded, counted, strict=True)))
                 bags = replace(bags, passages=passages)
             firsts = bounds = np.zeros_like(starts)
         else:
@@ -157,7 +156,7 @@ class Tokenizer:
         if not len(self._phrases.anchors):
             return texts, words
         rows = np.split(words.keys, words.bounds[1:-1])
-        shorter = list(map(self._phrases.remove, texts, rows))
+        shorter = list(map(self._phrases.remove, texts, rows, strict=True))
         return shorter, words if shorter == texts else lookup(*join_texts(shorter))
 
     def _read(self, text: str) -> tuple[str, list[str]]:
@@ -178,7 +177,7 @@ def _unmarked(words: Iterable[str]) -> list[str]:
     return [word.lstrip(MARKS) for word in words]
 
 
-def _batched_by_length(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
+def _batched_by_length[Item: Sized](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     """Consecutive batches, each ending as soon as its items' lengths add up to `size`."""
     start, totals = 0, list(accumulate(map(len, items), initial=0))
     while start < len(items):

@@ -1,11 +1,10 @@
 """Small jobs that call the kernels with the types that real work gives them."""
 
 import random
-from itertools import product
+from itertools import batched, product
 
 import numpy as np
 
-from stream_lda.batching import batched
 from stream_lda.model import OnlineLDA, TopicModel
 from stream_lda.model.phrases.phrase_model import PhraseModel
 from stream_lda.model.quality import top_words

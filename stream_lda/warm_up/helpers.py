@@ -40,7 +40,7 @@ def start_helpers(stages: Sequence[str]) -> None:
         Thread(target=_reap, args=[helper], name="compiling", daemon=True).start()
 
 
-def _reap(helper: "subprocess.Popen[bytes]") -> None:
+def _reap(helper: subprocess.Popen[bytes]) -> None:
     with helper:
         helper.wait()
 

@@ -1,3 +1,5 @@
+from itertools import batched
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,6 @@ from hypothesis import strategies as st
 from benchmarks import gensim_peer
 from stream_lda.analysis.coherence import COHERENCE_MEASURES
 from stream_lda.analysis.windows import WordSequences
-from stream_lda.batching import batched
 from stream_lda.text import word_keys
 
 GENSIM_NAMES = {"umass": "u_mass", "uci": "c_uci", "npmi": "c_npmi", "c_v": "c_v"}

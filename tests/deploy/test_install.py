@@ -137,7 +137,6 @@ def test_every_import_is_a_declared_dependency(pytestconfig):
     owners = packages_distributions()
     imported = {module.split(".")[0] for module in modules} - {
         *sys.stdlib_module_names,
-        "compression",  # in the standard library from Python 3.14, and imported only there
         "stream_lda",
     }
     assert "numpy" in imported

@@ -41,7 +41,7 @@ def exercise(site):
 def succeeds(action):
     try:
         action()
-    except (Unavailable, redis.RedisError):
+    except Unavailable, redis.RedisError:
         return False
     return True
 

@@ -51,7 +51,7 @@ def test_the_boston_bombing_rises_on_its_day_under_its_name(corpora):
     scores = model.score(model.tokenizer.bags([f"{a['title']}\n{a['body']}" for a in articles]))
     times = [datetime.fromisoformat(article["published_at"]).timestamp() for article in articles]
     headlines = [Headline(a["id"], a["title"], t) for a, t in zip(articles, times, strict=True)]
-    archive = Archive(map(Member, headlines, scores.keywords, *scores.terms))
+    archive = Archive(map(Member, headlines, scores.keywords, *scores.terms, strict=True))
     start = datetime.fromisoformat("2013-04-15T00:00:00Z").timestamp()
     (biggest,) = archive.stories(start, n=1)
     assert "Boston" in biggest.label and biggest.size >= 20

@@ -21,7 +21,7 @@ def export(folder):
     command = ["git", "archive", COMMIT, "stream_lda"]
     try:
         archive = subprocess.run(command, cwd=HERE.parents[1], capture_output=True, check=True)
-    except (FileNotFoundError, subprocess.CalledProcessError):
+    except FileNotFoundError, subprocess.CalledProcessError:
         return False
     with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")

@@ -30,10 +30,10 @@ class _FittedAttribute:
     The collapsed update would ignore an assignment, so it refuses one.
     """
 
-    def __init__(self, compute: Callable[["OnlineLDA"], Any]) -> None:
+    def __init__(self, compute: Callable[[OnlineLDA], Any]) -> None:
         self._compute, self._name = compute, compute.__name__
 
-    def __get__(self, lda: "OnlineLDA | None", owner: type | None = None) -> Any:
+    def __get__(self, lda: OnlineLDA | None, owner: type | None = None) -> Any:
         if lda is None:
             return self
         if self._name in lda.__dict__:
@@ -41,7 +41,7 @@ class _FittedAttribute:
         lda._require_fitted()  # NotFittedError is an AttributeError
         return self._compute(lda)
 
-    def __set__(self, lda: "OnlineLDA", value: Any) -> None:
+    def __set__(self, lda: OnlineLDA, value: Any) -> None:
         if lda.inference != "variational":
             raise AttributeError(f'{self._name} can be assigned only with inference="variational"')
         lda.__dict__[self._name] = value

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from stream_lda.model.storage.state import State, StateReader
 
 _SMALLEST = 1e-20  # anything that decays below this is zero, or it would become a slow denormal
 _RESCALE_BELOW = 1e-10
-
-Derived = TypeVar("Derived")
 
 
 class Anchor(NamedTuple):
@@ -79,7 +77,7 @@ class TopicTable:
         self._n_words = n_words
         self.changed()
 
-    def cached(self, name: str, compute: Callable[[], Derived]) -> Derived:
+    def cached[Derived](self, name: str, compute: Callable[[], Derived]) -> Derived:
         """What `compute` returns, which is kept until the table next changes."""
         if name not in self._cache:
             self._cache[name] = compute()

@@ -28,7 +28,7 @@ class Book(NamedTuple):
     words: Array  # (N_SLOTS, MAX_WORDS): the keys of the tokenizer's words in it, padded with zeros
 
     @classmethod
-    def empty(cls) -> "Book":
+    def empty(cls) -> Book:
         return cls(
             np.zeros(N_SLOTS, np.uint64),
             np.zeros(N_SLOTS, np.int32),

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -14,7 +13,7 @@ from stream_lda.model.phrases.book import Book, find, written
 from stream_lda.model.phrases.joining import COMMON, Phrases
 from stream_lda.text.openings import MAX_PHRASE_BYTES, SHORT, TELLS_CASE, OpeningWords
 
-Keywords: TypeAlias = list[tuple[str, float]]
+type Keywords = list[tuple[str, float]]
 """Phrases with their weights, which fall from 1."""
 
 MAX_KEYWORDS = 8

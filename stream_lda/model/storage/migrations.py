@@ -73,7 +73,7 @@ def _from_format_1(old: State) -> State:
     return state | {
         "estimator.n_batch_iter": 1,
         "estimator.forgetting_rate": 0.0,
-        "estimator.random_keys": np.random.RandomState(0).get_state()[1],  # type: ignore[index]
+        "estimator.random_keys": np.random.RandomState(0).get_state()[1],
         "estimator.random_rest": [624, 0, 0.0],
         "history.topic_change.words": np.empty(0, np.int64),
         "history.topic_change.movement": np.empty((0, n_topics), np.float32),

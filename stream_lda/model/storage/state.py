@@ -5,7 +5,7 @@ part reads its state through `StateReader`, which checks every type, shape and n
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Protocol, TypeAlias
+from typing import Annotated, Any, Protocol
 
 import msgspec
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from stream_lda.errors import SnapshotError
 from stream_lda.model.counts import Array, Counts
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """Names with their values, each an array or something that JSON can hold."""
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
@@ -32,7 +32,7 @@ class StateReader:
     def __init__(self, state: Mapping[str, Any], prefix: str = "") -> None:
         self._state, self._prefix = state, prefix
 
-    def part(self, name: str) -> "StateReader":
+    def part(self, name: str) -> StateReader:
         return StateReader(self._state, f"{self._prefix}{name}.")
 
     def require(self, condition: object, name: str) -> None:

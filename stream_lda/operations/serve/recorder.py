@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import groupby
+from itertools import batched, groupby
 
 import msgspec
 
 from stream_lda.articles.reads import ReadRecord
-from stream_lda.batching import batched
 from stream_lda.client import StoredModel, TopicStore
 from stream_lda.client.features import story_subject, topic_subject
 from stream_lda.client.profile import Read
