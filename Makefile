@@ -1,5 +1,6 @@
-# Each target sets up what it needs in .venv, given Python 3.11 or later.
-PYTHON ?= python3
+# Each target sets up what it needs in .venv, given the Python that .python-version names.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 VENV ?= .venv
 BIN := $(VENV)/bin
 FLOORS := $(VENV)/floors
@@ -20,7 +21,7 @@ help:
 	@echo "make test-floors  the quick tests, with each dependency at its lowest allowed version"
 	@echo "make test-bounds  the kernels' tests, with numba's bounds checks"
 	@echo "make lint         style, types and the direction of imports"
-	@echo "make kafka        Apache Kafka on localhost:9092 until Ctrl-C (needs Java 17 and Maven)"
+	@echo "make kafka        Apache Kafka on localhost:9092 until Ctrl-C (needs Java 25 and Maven 3.10)"
 	@echo "make clean        remove $(VENV)"
 
 demo: $(VENV)/installed-demo
@@ -55,8 +56,8 @@ clean:
 	rm -rf $(VENV)
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-		"stream_lda needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || { echo \
+		"stream_lda needs Python $(PYTHON_VERSION): install it, or name it with PYTHON=" >&2; false; }
 	$(PYTHON) -m venv $(VENV)
 
 $(FLOORS)/installed: pyproject.toml | $(VENV)/installed-dev

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t stream-lda .
-FROM python:3.12-slim AS base
+FROM python:3.14-slim AS base
 # /dev/shm is writable even when the root file system is not.
 ENV PATH=/opt/stream-lda/bin:$PATH \
     COMPILED_KERNELS=/opt/stream-lda/kernels \

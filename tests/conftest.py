@@ -87,7 +87,7 @@ def kafka():
 class SkippingMockKafka(MockKafka):
     def create_topic(self, partitions=1, name=None, **config):
         if config:
-            pytest.skip("topic settings need Apache Kafka: install Java 17 and Maven")
+            pytest.skip("topic settings need Apache Kafka: install Java 25 and Maven 3.10")
         return super().create_topic(partitions, name)
 
 
@@ -95,7 +95,7 @@ class SkippingMockKafka(MockKafka):
 def real_kafka(kafka):
     """The session's broker, for tests that the stand-in cannot serve."""
     if not kafka.real:
-        pytest.skip("needs Apache Kafka: install Java 17 and Maven")
+        pytest.skip("needs Apache Kafka: install Java 25 and Maven 3.10")
     return kafka
 
 
@@ -103,7 +103,7 @@ def real_kafka(kafka):
 def needs_java():
     """For tests that start a `KafkaServer` of their own."""
     if not KafkaServer.available():
-        pytest.skip("needs Apache Kafka: install Java 17 and Maven")
+        pytest.skip("needs Apache Kafka: install Java 25 and Maven 3.10")
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,13 @@ def ldavis_page(model: TopicModel) -> Page:
         if old not in script:
             raise StreamLDAError(f"pyLDAvis {pyLDAvis.__version__} is not supported: use 3.4")
         script = script.replace(old, new)
-    prepared = pyLDAvis.prepare(**_tables(model), sort_topics=False, start_index=0, n_jobs=1)
+    prepared = pyLDAvis.prepare(
+        **_tables(model),
+        mds=lambda topics: pyLDAvis.js_PCoA(topics).real,  # NumPy's eigenvectors are complex
+        sort_topics=False,
+        start_index=0,
+        n_jobs=1,
+    )
     data = msgspec.json.decode(prepared.to_json())
     data["mdsDat"]["name"] = model.topic_names
     return render(

@@ -118,7 +118,7 @@ class KafkaServer(Server, KafkaCluster):
 
     def command(self) -> list[str]:
         if not self.available():
-            raise StreamLDAError("Apache Kafka needs Java 17 or later and Maven on PATH")
+            raise StreamLDAError("Apache Kafka needs Java 25 and Maven 3.10 on PATH")
         properties = self.directory / "server.properties"
         lines = (f"{key}={value}\n" for key, value in self.config.items())
         properties.write_text("".join(lines))
@@ -153,7 +153,7 @@ class MockKafka:
             from confluent_kafka import cimpl
         except ImportError:
             raise StreamLDAError(
-                "no Kafka broker: install the `demo` extra, or Java 17 and Maven"
+                "no Kafka broker: install the `demo` extra, or Java 25 and Maven 3.10"
             ) from None
         self.client_options: dict[str, Any] = {"api_version": (2, 3)}
         # The Python wrapper cannot create the broker's topics; its C API (rdkafka_mock.h) can.
