@@ -5,6 +5,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Thread
 
 from stream_lda.errors import StreamLDAError
 
@@ -15,6 +16,31 @@ def on_signal(handle: Callable[[int], object]) -> None:
     """A handler may interrupt code that holds a lock, so it should only take a note."""
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: handle(number))
+
+
+@contextmanager
+def exiting_on_signal() -> Iterator[None]:
+    """End the process at once on a signal, while it is starting and has nothing to save.
+
+    Python runs a handler only when the main thread returns from the call that it is in, or is
+    about to enter. So a thread watches for the signal as well. The handler outlasts the block.
+    """
+
+    def watch() -> None:
+        if os.read(reading_end, 1):
+            os._exit(0)
+        os.close(reading_end)
+
+    reading_end, writing_end = os.pipe()
+    os.set_blocking(writing_end, False)
+    signal.set_wakeup_fd(writing_end)
+    on_signal(lambda _: os._exit(0))
+    Thread(target=watch, name="signals", daemon=True).start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(-1)
+        os.close(writing_end)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import gc
 import itertools
 import logging
-import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ import click
 
 from stream_lda.allocator import keep_freed_memory, return_freed_memory
 from stream_lda.cli.options import time_option, with_settings
-from stream_lda.cli.process import ending_the_process, on_signal
+from stream_lda.cli.process import ending_the_process, exiting_on_signal, on_signal
 
 if TYPE_CHECKING:
     from stream_lda.settings import Settings
@@ -36,15 +35,15 @@ log = logging.getLogger(__name__)
 @with_settings
 def run(settings: Settings, start_at: float | None, new_kafka_topic: bool) -> None:
     """Learn from Kafka and publish topic vectors to Redis, until stopped."""
-    on_signal(lambda _: os._exit(0))  # importing may take long, and there is nothing to save yet
     keep_freed_memory()
     gc.disable()  # importing makes a great many objects, and no garbage
-    from stream_lda.warm_up.helpers import FOR_SCORING, start_helpers
+    with exiting_on_signal():
+        from stream_lda.warm_up.helpers import FOR_SCORING, start_helpers
 
-    start_helpers(FOR_SCORING)
-    import stream_lda.text.readers  # noqa: F401 (spaCy, so that its objects are frozen too)
-    from stream_lda.stream.daemon import Daemon
-    from stream_lda.stream.learner import StartOptions
+        start_helpers(FOR_SCORING)
+        import stream_lda.text.readers  # noqa: F401 (spaCy, so that its objects are frozen too)
+        from stream_lda.stream.daemon import Daemon
+        from stream_lda.stream.learner import StartOptions
 
     _favour_latency()
     with ending_the_process():
