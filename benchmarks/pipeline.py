@@ -76,10 +76,18 @@ def start_up(program, kafka, n_topics):
             return rig.cpu_seconds(process), wall
 
 
-def medians(program, kafka, backlog, n_topics, n_runs):
-    start = start_up(program, kafka, n_topics)
-    runs = [astuple(measure(program, kafka, backlog, n_topics, start)) for _ in range(n_runs)]
-    return Run(*map(median, zip(*runs, strict=True)))
+def medians(entrants, kafka, n_topics):
+    """The programs take turns, because a shared machine's speed drifts from minute to minute."""
+    starts = {name: start_up(program, kafka, n_topics) for name, (program, *_) in entrants.items()}
+    runs = {name: [] for name in entrants}
+    for turn in range(max(n_runs for *_, n_runs in entrants.values())):
+        for name, (program, backlog, n_runs) in entrants.items():
+            if turn < n_runs:
+                runs[name].append(run := measure(program, kafka, backlog, n_topics, starts[name]))
+                print(f"{name}: {run.cpu:.1f} CPU s, {run.wall:.1f} s", flush=True)
+    return {
+        name: Run(*map(median, zip(*map(astuple, own), strict=True))) for name, own in runs.items()
+    }
 
 
 def measure(program, kafka, backlog, n_topics, start):
@@ -116,22 +124,20 @@ def row(name, run, n_articles):
 def compare(kafka, corpus, options):
     articles = corpora.load(corpus)[: 3000 if options.quick else None]
     backlog = rig.fill_topic(kafka, rig.multiply(articles, options.times))
-    entrants = {"stream_lda": (rig.daemon_on, backlog)}
+    n_runs = 1 if options.quick else options.runs
+    entrants = {"stream_lda": (rig.daemon_on, backlog, n_runs)}
     if options.peer_runs:
-        entrants["plain pipeline"] = (PlainProcess, backlog)
+        entrants["plain pipeline"] = PlainProcess, backlog, min(n_runs, options.peer_runs)
     if options.one_core:
-        entrants["stream_lda, one core"] = (daemon_on_one_core, backlog)
+        entrants["stream_lda, one core"] = daemon_on_one_core, backlog, n_runs
     if options.topics_only:
-        entrants[TOPICS_ONLY] = (daemon_with_topics_only, backlog)
+        entrants[TOPICS_ONLY] = daemon_with_topics_only, backlog, n_runs
     if options.html:
-        pages = map(rig.as_html, rig.multiply(articles, options.times))
-        entrants["stream_lda, HTML bodies"] = (rig.daemon_on, rig.fill_topic(kafka, pages))
+        pages = rig.fill_topic(kafka, map(rig.as_html, rig.multiply(articles, options.times)))
+        entrants["stream_lda, HTML bodies"] = rig.daemon_on, pages, n_runs
     n_articles = len(backlog[1])
     for n_topics in options.topics:
-        runs = {}
-        for name, (program, work) in entrants.items():
-            n_runs = options.peer_runs if program is PlainProcess else options.runs
-            runs[name] = medians(program, kafka, work, n_topics, 1 if options.quick else n_runs)
+        runs = medians(entrants, kafka, n_topics)
         title = f"{corpus}: {n_articles:,} articles, {n_topics} topics, every vector valid"
         rig.show(title, [row(name, run, n_articles) for name, run in runs.items()])
         ours = runs.pop("stream_lda")
