@@ -55,9 +55,8 @@ def coherence_row(n_articles, n_topics):
 
     ours(articles[:10])  # compiles
     seconds, figures = timed(ours, articles)
-    their_seconds, theirs = gensim_peer.call(gensim_peer.coherence, articles, topics, ["c_v"])[
-        "c_v"
-    ]
+    by_measure = gensim_peer.call(gensim_peer.coherence, articles, topics, ["c_v"])
+    their_seconds, theirs = by_measure["c_v"]
     print(f"c_v differs from gensim's by at most {np.abs(figures - theirs).max():.1e}.")
     return f"c_v, {n_topics} topics, {len(texts):,} articles", seconds, "gensim", their_seconds
 

@@ -124,10 +124,10 @@ def row(name, run, n_articles):
 def compare(kafka, corpus, options):
     articles = corpora.load(corpus)[: 3000 if options.quick else None]
     backlog = rig.fill_topic(kafka, rig.multiply(articles, options.times))
-    n_runs = 1 if options.quick else options.runs
+    n_runs, peer_runs = (1, 1) if options.quick else (options.runs, options.peer_runs)
     entrants = {"stream_lda": (rig.daemon_on, backlog, n_runs)}
     if options.peer_runs:
-        entrants["plain pipeline"] = PlainProcess, backlog, min(n_runs, options.peer_runs)
+        entrants["plain pipeline"] = PlainProcess, backlog, peer_runs
     if options.one_core:
         entrants["stream_lda, one core"] = daemon_on_one_core, backlog, n_runs
     if options.topics_only:

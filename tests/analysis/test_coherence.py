@@ -20,7 +20,6 @@ def texts_of(articles, ordered=True):
     return texts
 
 
-@pytest.mark.slow
 def test_every_measure_agrees_with_gensim():
     random = np.random.default_rng(0)
     lengths = [0, 1, 9, 10, 11, 109, 110, 111, *random.integers(2, 250, 30)]
