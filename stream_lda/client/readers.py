@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import batched
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
@@ -29,11 +30,13 @@ class Action(NamedTuple):
     article: str = ""
     subject: int = 0  # what is followed or muted
     undo: bool = False
+    place: tuple[str, int] | None = None  # the partition and offset of its record in Kafka
 
 
 class _Stored(NamedTuple):
     profile: Profile
     forgotten: bytes  # when the reader was last forgotten, if there is a reads topic
+    shown_until: dict[str, int]  # by partition, the offset after the last `shown` record applied
 
 
 def reader_id(reader: object) -> str:
@@ -65,7 +68,8 @@ class Readers:
     ) -> int:
         """Returns how many actions counted. `reads` has every article that is read, by id.
 
-        What a reader did before being forgotten does not count, and nor does a repeated read.
+        What a reader did before being forgotten does not count. Nor does a repeated read, or a
+        `shown` record that Kafka delivers again.
         """
         counted = 0
         for some in batched(sorted(actions, key=lambda action: action.reader), CALL_ACTIONS):
@@ -96,13 +100,14 @@ class Readers:
         owners = [part for reader in readers for part in (reader, reader_digest(reader))]
         found, now = self._db.run("get_readers", MAX_READS, *owners), time.time()
         loaded, model_id_at = [], topics_type(model).itemsize - len(model.model_id.encode())
-        for reader, (topics, taste, forgotten, old_reads) in zip(readers, found, strict=True):
+        for reader, stored in zip(readers, found, strict=True):
+            topics, taste, forgotten, offsets, old_reads = stored
             if topics:
                 model.check(f"the profile of reader {reader!r}", topics[model_id_at:])
             profile = Profile(model, now, self.half_life, topics, taste)
             for name in old_reads:
                 profile.list_read(hashed(name.decode()))
-            loaded.append(_Stored(profile, forgotten))
+            loaded.append(_Stored(profile, forgotten, msgspec.json.decode(offsets or b"{}")))
         return loaded
 
 
@@ -112,10 +117,15 @@ def _edit(
     """Carry out one reader's actions. Returns how many counted, and their part of the write."""
     profile, reader, counted = stored.profile, actions[0].reader, 0
     tallies: list[Any] = []
-    learned = False
+    learned, shown_until = False, dict(stored.shown_until)
     for action in actions:
         if stored.forgotten and action.at < float(stored.forgotten):
             continue
+        if action.type == "shown" and action.place:
+            partition, offset = action.place
+            if offset < shown_until.get(partition, 0):
+                continue
+            shown_until[partition] = offset + 1
         if action.type in ("follow", "mute"):
             profile.choose(action.subject, action.type == "mute", action.undo)
         else:
@@ -138,4 +148,6 @@ def _edit(
     topics, taste = profile.stored() if counted else (b"", b"")
     owner = reader, reader_digest(reader), hashed(reader)
     expected = profile.revision + stored.forgotten
-    return counted, [*owner, expected, topics if learned else b"", taste, len(tallies), *tallies]
+    offsets = msgspec.json.encode(shown_until) if shown_until != stored.shown_until else b""
+    strings = topics if learned else b"", taste, offsets
+    return counted, [*owner, expected, *strings, len(tallies), *tallies]

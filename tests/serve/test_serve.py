@@ -96,6 +96,30 @@ def test_reads_are_applied_or_wait_for_their_articles_and_lead_to_one_push(desk,
     desk.until(lambda: has_read(site, "ada", "verdict"))
 
 
+def test_a_shown_record_counts_once_however_often_it_is_read(desk):
+    site = desk.site
+    site.publish(site.record("read", 1), site.record("a", 1), site.record("b", 1))
+    site.store.record_read("ada", "read")
+
+    def lift():
+        scores = dict(site.store.recommend("ada", among=["a", "b"]))
+        return scores["a"] / scores["b"]
+
+    desk.send("bob", "b", type="shown")  # so that the two articles have the same appeal
+    for partition in (0, 0, 1):
+        desk.send("ada", "a", type="shown", partition=partition)
+    desk.until(lambda: desk.count("counted") == 4)
+    site.db.call("DEL", "lda:reads:progress")  # as if the replica had died before it saved that
+    desk.until(lambda: desk.count("counted") + (desk.count("ignored") or 0) == 8)
+    assert lift() == pytest.approx(0.8**3, rel=1e-3)
+
+    desk.send("ada", "a", type="shown")
+    desk.until(lambda: desk.count("counted") == 5)
+    assert lift() == pytest.approx(0.8**4, rel=1e-3)
+    site.store.forget("ada")
+    assert not site.db.call("EXISTS", "lda:shown:ada")
+
+
 def test_a_choice_of_a_topic_never_passes_to_the_subject_that_took_its_slot(desk):
     site = desk.site
     shown_in = {"model_id": site.model.model_id, "model_version": site.model.version}

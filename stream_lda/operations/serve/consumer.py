@@ -40,12 +40,12 @@ def _field(topic: KafkaTopic, partition: int) -> str:
     return f"{topic.extent.identity} {partition}"
 
 
-def _parse(raw: RawRange) -> Iterator[Logged | RejectedRecord]:
-    now = time.time()
+def _parse(topic: KafkaTopic, raw: RawRange) -> Iterator[Logged | RejectedRecord]:
+    now, partition = time.time(), _field(topic, raw.partition)
     for record in raw.records:
         sent_at = min(max(record.timestamp, 0) / 1000 or now, now)
         try:
-            yield Logged(parse_read(record.value), sent_at)
+            yield Logged(parse_read(record.value), sent_at, (partition, record.offset))
         except ValueError as error:
             yield RejectedRecord(record, "bad_read", str(error))
     yield from raw.unreadable_rejects()
@@ -118,7 +118,7 @@ class ReadsConsumer:
         return saved
 
     def _apply(self, model: StoredModel, ranges: list[RawRange]) -> None:
-        parsed = [item for raw in ranges for item in _parse(raw)]
+        parsed = [item for raw in ranges for item in _parse(self._topic, raw)]
         self._recorder.record(model, [item for item in parsed if isinstance(item, Logged)])
         if rejects := [item for item in parsed if not isinstance(item, Logged)]:
             self._metrics.reads.labels("rejected").inc(len(rejects))

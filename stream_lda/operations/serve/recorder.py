@@ -25,6 +25,7 @@ _DIGEST = len(reader_digest(""))
 class Logged(msgspec.Struct, array_like=True, gc=False):
     record: ReadRecord
     sent_at: float
+    place: tuple[str, int] | None = None  # as in Action
 
     @property
     def at(self) -> float:
@@ -116,8 +117,8 @@ class Recorder:
                 subject = story_subject(str(record.story))
             else:
                 subject = self._reads[str(record.article)].story
-        article = str(record.article)
-        return Action(str(record.reader), record.type, logged.at, article, subject, record.undo)
+        reader, article = str(record.reader), str(record.article)
+        return Action(reader, record.type, logged.at, article, subject, record.undo, logged.place)
 
     def _count(self, fate: str, records: int) -> None:
         self._metrics.reads.labels(fate).inc(records)

@@ -29,4 +29,5 @@ if logged then
   call('ZREMRANGEBYLEX', PREFIX .. 'reads:waiting', '[' .. digest, '(' .. digest .. '~')
   if origin ~= 'log' then call('HSET', PREFIX .. 'reads:unlogged', reader, at) end
 end
-return call('UNLINK', READER .. reader, TASTE .. reader, READ .. reader, PUSHED .. reader)
+return call('UNLINK', READER .. reader, TASTE .. reader, READ .. reader, PUSHED .. reader,
+  SHOWN .. reader)

@@ -1,5 +1,6 @@
 -- The keys about readers, which docs/recommending.md describes, and what scripts do to them.
 local READERS, TASTE, FORGOTTEN = PREFIX .. 'readers', PREFIX .. 'taste:', PREFIX .. 'forgotten:'
+local SHOWN = PREFIX .. 'shown:'
 local PUSHED, PUSHES = PREFIX .. 'pushed:', PREFIX .. 'pushes'
 local TALLY, TALLIES = PREFIX .. 'tally:', PREFIX .. 'tallies'
 local PANEL, MAX_TALLIES = 64, 50000
