@@ -13,7 +13,7 @@ from stream_lda.stream.parsing import Parser, tokenize
 from stream_lda.stream.reader import PartitionReader
 from stream_lda.stream.rejects import RejectGuard
 from stream_lda.stream.scoring import score
-from stream_lda.text import fingerprints
+from stream_lda.text import report_fingerprints
 
 BATCH_ARTICLES = 1024
 
@@ -40,4 +40,4 @@ def from_kafka(
 def from_articles(model: TopicModel, articles: Iterable[Article]) -> Iterator[ScoredBatch]:
     for batch in batched(articles, BATCH_ARTICLES):
         summaries, bags = tokenize(batch, model.tokenizer)
-        yield ScoredBatch(summaries, model.score(bags), fingerprints(bags))
+        yield ScoredBatch(summaries, model.score(bags), report_fingerprints(bags))

@@ -12,7 +12,7 @@ from stream_lda.settings.feed import RESERVED_FIELDS
 from stream_lda.store.holds import Hold
 from stream_lda.store.layout import pack_terms, top_json
 from stream_lda.store.scored import ArticleSummary, ScoredBatch
-from stream_lda.text import fingerprints
+from stream_lda.text import report_fingerprints
 
 INDEX_WEIGHT = 0.2  # an article is listed under its main topic, and any other this heavy
 
@@ -95,7 +95,9 @@ def _news_at(article: ArticleSummary, now: float) -> float:
 def fingerprints_of(batch: ScoredBatch, recent: float) -> tuple[NDArray[Any], NDArray[Any]]:
     """Signatures and bands as Redis stores them. Articles from before `recent` have bands of 0."""
     is_recent = [_news_at(article, recent) >= recent for article in batch.articles]
-    found = any(is_recent) and (batch.fingerprints or (batch.bags and fingerprints(batch.bags)))
+    found = any(is_recent) and (
+        batch.fingerprints or (batch.bags and report_fingerprints(batch.bags))
+    )
     if not found:
         return np.empty(0), np.empty(0)
     signatures, bands = found

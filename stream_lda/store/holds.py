@@ -14,6 +14,7 @@ from stream_lda.store.connection import Database
 from stream_lda.store.layout import CALL_ARTICLES, CALL_BYTES
 from stream_lda.store.scored import ArticleSummary, Place
 from stream_lda.text import Bags
+from stream_lda.text.number_hashes import N_NUMBER_HASHES
 
 MAX_HELD_BYTES = 128 << 20  # for all holds together
 
@@ -51,6 +52,7 @@ class Hold(msgspec.Struct, frozen=True):
     def bag(self) -> Bags:
         """The word counts, which can be scored but not spelled."""
         keys = np.frombuffer(self.keys, "<u8").astype(np.uint64)
+        numbers = self.number_hashes.ljust(4 * N_NUMBER_HASHES, b"\0")
         return Bags(
             indptr=np.array([0, len(keys)], np.int64),
             keys=keys,
@@ -58,7 +60,7 @@ class Hold(msgspec.Struct, frozen=True):
             is_text=np.array([self.is_text]),
             truncated=np.array([False]),
             foreign=np.array([self.foreign]),
-            number_hashes=np.frombuffer(self.number_hashes, "<u4").astype(np.uint32)[None],
+            number_hashes=np.frombuffer(numbers, "<u4").astype(np.uint32)[None],
             tokens={},
             lexicons=(),
             marked_keys=np.frombuffer(self.marked_keys, "<u8").astype(np.uint64),

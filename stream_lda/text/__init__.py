@@ -3,7 +3,7 @@
 from stream_lda.text.bags import Bags, Document
 from stream_lda.text.counting import MAX_WORDS
 from stream_lda.text.hashing import word_keys
-from stream_lda.text.minhash import MIN_AGREEMENT, fingerprints
+from stream_lda.text.minhash import MIN_AGREEMENT, fingerprints, report_fingerprints
 from stream_lda.text.tokenizer import MAX_CHARACTERS, Tokenizer, get_tokenizer
 
 __all__ = [
@@ -15,5 +15,6 @@ __all__ = [
     "Tokenizer",
     "fingerprints",
     "get_tokenizer",
+    "report_fingerprints",
     "word_keys",
 ]

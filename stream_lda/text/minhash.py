@@ -8,6 +8,7 @@ from stream_lda.compiled import helper, kernel
 from stream_lda.compiled.machine import Int64s, UInt64s, folded_product
 from stream_lda.compiled.table import locate, new_table, set_at
 from stream_lda.text.bags import Bags
+from stream_lda.text.number_hashes import N_SAMPLED, number_filters
 
 MIN_AGREEMENT = 0.6
 """The share of equal signature values that makes two articles near-duplicates."""
@@ -17,6 +18,10 @@ _BANDS, _BAND_SIZE = 12, 3  # 95% of the pairs at MIN_AGREEMENT share a band, an
 _MIN_WORDS = 8  # distinct words; a shorter text gets no fingerprint
 _MIN_WORDS_FOR_INEXACT_MATCH = 25
 _NUMBER_WEIGHT = 2  # a number counts as this many words
+# Two texts are different reports if one number is replaced for this many distinct words. That parts
+# 53 of the 617 matches in reuters21578, nearly all of them routine notices, and none of the 195 in
+# allsides and bbc.
+_WORDS_PER_REPLACED_NUMBER = 50
 _MULTIPLIERS = np.array([xxh32_intdigest(b"", i) | 1 for i in range(_SIGNATURE_SIZE)], np.uint32)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -67,7 +72,7 @@ def _fingerprint(
             _include(keys[entry] + (before >> np.uint64(1)), multipliers, minima)
             before = keys[entry]
             checksum += before
-        for i in range(number_hashes.shape[1]):
+        for i in range(N_SAMPLED):
             number = np.uint64(number_hashes[row, i])
             for _ in range(_NUMBER_WEIGHT if number else 0):
                 number = folded_product(number, _MIXER)
@@ -104,3 +109,15 @@ def fingerprints(bags: Bags) -> tuple[NDArray[np.uint8], UInt64s]:
     articles = bags.indptr, bags.keys, marked, bags.number_hashes, bags.is_text
     _fingerprint(*articles, _MULTIPLIERS, minima, signatures, bands)
     return signatures, bands
+
+
+def report_fingerprints(bags: Bags) -> tuple[NDArray[np.uint8], UInt64s]:
+    """`fingerprints` that also tell a routine report from its last edition, by their numbers.
+
+    A model has nothing to learn from such an edition, but to a reader it is news. Each signature is
+    followed by a Bloom filter of the text's numbers, and then by how many of them another text must
+    have replaced to be a different report.
+    """
+    signatures, bands = fingerprints(bags)
+    enough = np.minimum(-(np.diff(bags.indptr) // -_WORDS_PER_REPLACED_NUMBER), 63).astype(np.uint8)
+    return np.hstack([signatures, number_filters(bags.number_hashes), enough[:, None]]), bands

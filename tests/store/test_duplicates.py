@@ -2,7 +2,7 @@ import pytest
 
 from stream_lda.demo.newswire import newswire
 from stream_lda.settings import TextSettings
-from stream_lda.text import fingerprints, get_tokenizer
+from stream_lda.text import fingerprints, get_tokenizer, report_fingerprints
 from tests.store.site import print_of
 
 
@@ -79,7 +79,40 @@ def test_memory_is_bounded_and_a_rescore_keeps_the_verdict(site):
 def test_real_fingerprints_find_a_reworded_copy(site):
     texts = [article["body"] for article in newswire(n=20)]
     texts.append(f"LONDON (Wire) - {max(texts, key=len)} Reporting by our correspondent.")
-    prints = zip(*fingerprints(get_tokenizer(TextSettings()).bags(texts)), strict=True)
+    prints = zip(*report_fingerprints(get_tokenizer(TextSettings()).bags(texts)), strict=True)
     site.publish(*(site.record(str(i), 1, print=print) for i, print in enumerate(prints)))
     longest = texts.index(max(texts[:-1], key=len))
     assert [original(site, str(i)) for i in range(21)] == [None] * 20 + [str(longest)]
+
+
+NOTICE = (
+    "The central bank entered the government securities market to arrange {} billion dollars of "
+    "customer repurchase agreements, a spokesman said. Dealers said federal funds were trading at "
+    "{} percent when the bank began its temporary and indirect supply of reserves to the banking "
+    "system, a move that most economists had expected after the weekly statement."
+)
+
+
+def send_texts(site, texts, make=report_fingerprints):
+    signatures, bands = make(get_tokenizer(TextSettings()).bags(list(texts.values())))
+    for id, *print in zip(texts, signatures, bands, strict=True):
+        site.send(id, 1, print=print)
+
+
+def test_a_notice_with_another_number_is_news_and_one_with_an_added_number_is_a_copy(site):
+    monday = NOTICE.format(1.5, 6.25)
+    texts = {"monday": monday, "copy": f"{monday} Filed 1412.", "tuesday": NOTICE.format(2.5, 6.25)}
+    send_texts(site, texts | {"its copy": f"Bank adds reserves. {texts['tuesday']}"})
+    assert [original(site, id) for id in (*texts, "its copy")] == [None, "monday", None, "tuesday"]
+
+
+def test_a_long_article_with_one_corrected_number_is_still_a_copy(site):
+    body = " ".join(article["body"] for article in newswire(n=5))
+    send_texts(site, {"first": f"12 injured. {body}", "second": f"14 injured. {body}"})
+    assert original(site, "second") == "first"
+
+
+def test_a_fingerprint_of_version_0_1_still_finds_its_copies(site):
+    send_texts(site, {"old": NOTICE.format(1.5, 6.25)}, fingerprints)
+    send_texts(site, {"new": NOTICE.format(1.5, 6.25)})
+    assert original(site, "new") == "old"

@@ -4,13 +4,17 @@
 -- the hash is full it replaces its predecessor, which bounds the memory.
 local BANDS, OLD_BANDS = PREFIX .. 'bands', PREFIX .. 'bands:old'
 
+-- A fingerprint is a signature of this length. The numbers of `report_fingerprints` follow it,
+-- unless version 0.1 stored it. Each character is '0' plus a value of six bits.
+local SIGNATURE, ZERO = 128, 48
+
 local byte = string.byte
 
 -- Most articles that share a band are unrelated, so give up as soon as too many values differ.
 local function agree(one, other, min_agreement)
   if one == other then return true end
-  local spare = #one * (1 - min_agreement)
-  for i = 1, #one, 8 do
+  local spare = SIGNATURE * (1 - min_agreement)
+  for i = 1, SIGNATURE, 8 do
     local a1, a2, a3, a4, a5, a6, a7, a8 = byte(one, i, i + 7)
     local b1, b2, b3, b4, b5, b6, b7, b8 = byte(other, i, i + 7)
     spare = spare - (a1 == b1 and 0 or 1) - (a2 == b2 and 0 or 1) - (a3 == b3 and 0 or 1)
@@ -19,6 +23,21 @@ local function agree(one, other, min_agreement)
     if spare < 0 then return false end
   end
   return true
+end
+
+-- Whether each text has enough numbers that the other lacks. A cut or an addition is not that.
+local function numbers_replaced(one, other)
+  if #one ~= #other or #one == SIGNATURE then return false end
+  local gained, lost = 0, 0
+  for i = SIGNATURE + 1, #one - 1 do
+    local a, b = byte(one, i) - ZERO, byte(other, i) - ZERO
+    while a ~= b do
+      local x, y = a % 2, b % 2
+      if x > y then gained = gained + 1 elseif y > x then lost = lost + 1 end
+      a, b = (a - x) / 2, (b - y) / 2
+    end
+  end
+  return math.min(gained, lost) >= math.max(byte(one, -1), byte(other, -1)) - ZERO
 end
 
 -- `signatures` and `bands` hold the rows of n articles end to end. `pending` maps the ids that
@@ -42,6 +61,7 @@ local function duplicate_finder(n, signatures, bands, pending, limits)
     return other.signature and not other.duplicate_of
       and math.abs(other.published_at - entry.published_at) <= limits.duplicate_seconds
       and agree(entry.signature, other.signature, limits.min_agreement)
+      and not numbers_replaced(entry.signature, other.signature)
   end
 
   -- Nil for an article that is too short or too old to have a fingerprint.
