@@ -1,8 +1,8 @@
-"""A numba type for sixteen float32 values that the processor handles at once.
+"""A numba type for the float32 values that the processor handles at once.
 
 The kernels loop over about a hundred topics, which is too few for numba's automatic vectoriser:
-its alias checks and remainder loops cost more than the work. LLVM splits these vectors to fit
-whichever registers the processor has. Sums are taken in a fixed order, so results repeat.
+its alias checks and remainder loops cost more than the work. Sums are taken in a fixed
+order, so results repeat.
 """
 
 # mypy: disable-error-code="misc, untyped-decorator"
@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import config, types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, overload, register_model
 from numpy.typing import NDArray
 
@@ -20,16 +21,20 @@ from stream_lda.compiled import operation
 from stream_lda.compiled.machine import address
 from stream_lda.compiled.machine import prefetch as prefetch
 
-LANES = 16
+# These are the features that numba compiles for, and by which it tells its cached kernels apart.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 16 if "+avx512f" in _FEATURES else 8
+"""Without AVX-512, 16 lanes run out of registers, and a sweep takes a third longer."""
+_CACHE_LINE = 16  # in float32 values
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 
 
 def aligned_zeros(rows: int, width: int) -> NDArray[np.float32]:
-    """Zeros of shape (rows, width). Rows start on a cache line if `width` is `padded`."""
-    memory = np.zeros(rows * width + LANES, np.float32)
-    skip = -memory.ctypes.data // 4 % LANES
+    """Zeros of shape (rows, width). No lanes cross a cache line if `width` is `padded`."""
+    memory = np.zeros(rows * width + _CACHE_LINE, np.float32)
+    skip = -memory.ctypes.data // 4 % _CACHE_LINE
     return memory[skip : skip + rows * width].reshape(rows, width)
 
 

@@ -7,7 +7,10 @@ started from several threads at once, and they do not spin while they wait.
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
+
+from threadpoolctl import ThreadpoolController
 
 # Words times topics: about a fifth of a millisecond, below which a hand-over costs more.
 _WORK_PER_THREAD = 500_000
@@ -17,6 +20,15 @@ _WORK_PER_THREAD = 500_000
 def _pool(pid: int) -> ThreadPoolExecutor:
     """One for each process: a forked child inherits none of its parent's threads."""
     return ThreadPoolExecutor(thread_name_prefix="kernel")
+
+
+_libraries = cache(ThreadpoolController)  # finding them takes milliseconds
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep NumPy's matrix products on the calling thread."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limit
 
 
 def share_out(task: Callable[[int, int], None], work: int, n_jobs: int) -> None:

@@ -25,7 +25,8 @@ def top_words(word_topic: Array, n: int) -> Array:
     `word_topic` has shape (n_words, n_topics), and the result (n_topics, min(n, n_words)).
     """
     n_words, n_topics = word_topic.shape
-    return kernels.top_words(fixed_topics(word_topic), n_words, min(n, n_words))[:n_topics]
+    words = np.arange(n_words, dtype=np.int32)
+    return kernels.top_words(fixed_topics(word_topic), words, min(n, n_words))[:n_topics]
 
 
 def npmi(joint: Array) -> Array:

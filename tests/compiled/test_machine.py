@@ -80,8 +80,8 @@ def test_lanes(table):
         (lambda a, i: machine.bits_between(a, i, 0, 9), 70, np.uint8, 6),
         (lambda a, i: machine.load_acquire(a, i), 3, np.uint64, 2),
         (lambda a, i: machine.store_release(a, i, 1), 3, np.uint64, 2),
-        (lambda a, i: total(load(a, 0, i)), (2, 20), np.float32, 4),
-        (lambda a, i: store(a, i, 0, fill(1)), (2, 16), np.float32, 1),
+        (lambda a, i: total(load(a, 0, i)), (2, LANES + 4), np.float32, 4),
+        (lambda a, i: store(a, i, 0, fill(1)), (2, LANES), np.float32, 1),
     ],
 )
 def test_bounds_checks_cover_every_item_that_is_touched(access, shape, dtype, last, monkeypatch):

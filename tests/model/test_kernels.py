@@ -11,7 +11,7 @@ from stream_lda.compiled.lanes import LANES
 from stream_lda.model.constants import SWEEPS
 from stream_lda.model.counts import Counts
 from stream_lda.model.lda import kernels
-from stream_lda.model.lda.inference import fixed_topics, infer
+from stream_lda.model.lda.inference import fixed_topics, infer, widened
 from stream_lda.model.slots.subjects import mixture_em
 from tests.model import planted
 
@@ -64,6 +64,20 @@ def test_a_step_adds_the_counts_of_plain_cvb0():
     assert np.abs(added - expected).sum() < 0.02 * expected.sum()
     np.testing.assert_allclose(added.sum(axis=1), batch.sum(axis=0), atol=0.01)
     np.testing.assert_allclose(table.totals, table.counts(slice(None)).sum(axis=0), rtol=1e-4)
+
+
+@given(st.integers(0, 9), st.integers(1, 40), st.integers(0, 1000))
+def test_products_and_predictions_match_numpys(n_articles, n_topics, seed):
+    random = np.random.default_rng(seed)
+    dense = random.poisson(0.3, (n_articles, 13)).astype(float)
+    word_topic, mixes = random.random((13, n_topics)), random.random((n_articles, n_topics))
+    counts = Counts.of(dense)
+
+    product = kernels.product(counts, widened(word_topic))
+    predicted = kernels.predict(fixed_topics(word_topic), counts, widened(mixes))
+
+    np.testing.assert_allclose(product[:, :n_topics], dense @ word_topic, rtol=1e-5)
+    np.testing.assert_allclose(predicted, (mixes @ word_topic.T)[dense > 0], rtol=1e-5)
 
 
 @pytest.mark.parametrize("n", [1, 7, 500])

@@ -9,10 +9,12 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
-from threadpoolctl import ThreadpoolController
 
+from stream_lda.compiled.threads import one_blas_thread
 from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
+from stream_lda.model.lda.inference import widened
+from stream_lda.model.lda.kernels import product
 from stream_lda.model.lda.table import Anchor
 
 _TINY = 1e-12
@@ -46,7 +48,7 @@ def cluster_counts(
 
     free, clusters = np.setdiff1d(np.arange(n_topics), seeded), np.arange(n)
     if n > len(free) > 0:
-        with ThreadpoolController().limit(limits=1):  # the same result on any number of cores
+        with one_blas_thread():  # the same result on any number of cores
             clusters = _cluster(embed(counts, len(free), random), len(free))
     if len(free):
         members[free[clusters], np.arange(n)] = np.maximum(1 - members.sum(axis=0), 0)
@@ -67,14 +69,14 @@ def embed(counts: Counts, n_topics: int, random: np.random.RandomState) -> Array
     values = np.log1p(counts.values) * np.log((1.5 + n) / (1 + document_frequency))[counts.words]
     values /= np.repeat(np.sqrt(counts.sums(values**2)) + _TINY, np.diff(counts.indptr))
     tfidf = counts._replace(values=values).matrix(n_words)[:, document_frequency > 1]
-    by_word = tfidf.T.tocsr()
+    by_article, by_word = Counts.of(tfidf), Counts.of(tfidf.T.tocsr())
     # Subspace iteration, orthogonalised on the articles' side alone, which is the short one.
     points = random.standard_normal(
         (n, min(n, max(16, min(n_topics, constants.SVD_DIMENSIONS))))
     ).astype(np.float32)
     squares = np.ones(points.shape[1])  # the singular values to the fourth power
     for _ in range(constants.SVD_ITERATIONS):
-        points = tfidf @ (by_word @ points)
+        points = product(by_article, product(by_word, widened(points)))[:, : len(squares)]
         squares, axes = np.linalg.eigh((points.T @ points).astype(float))
         squares = np.maximum(squares, 1e-6 * squares[-1] + _TINY)
         points = points @ (axes / np.sqrt(squares)).astype(np.float32)

@@ -19,11 +19,11 @@ from stream_lda.compiled import helper, kernel
 from stream_lda.compiled.lanes import LANES, fill, load, maximum, prefetch, store, total
 from stream_lda.model.counts import Array, Counts
 
-GROUP = 4  # words that `_update_group` updates side by side
-# A step's words are dealt into this many shards, each summed by itself, whatever the threads.
+GROUP = 4  # words that are worked on side by side
+# A step's groups are dealt into this many shards, each summed by itself, whatever the threads.
 SHARDS = 16
 _ONE = np.float32(1)
-_AHEAD = 6  # rows requested from memory before they are needed
+_AHEAD = 8  # rows requested from memory before they are needed
 
 
 class Topics(NamedTuple):
@@ -41,26 +41,47 @@ class Topics(NamedTuple):
 
 
 @helper
-def _probabilities(topics: Topics, word: int, out: Array, row: int) -> None:
-    """Write p(word | topic) to `out[row]`."""
-    weights, shared_prior, own_prior_row, own_prior, factors = topics
-    shared, own = fill(shared_prior[word]), own_prior_row[word]
-    for k in range(0, out.shape[1], LANES):
-        prior = shared * load(factors, 1, k) + load(factors, 3, k)
-        store(out, row, k, load(weights, word, k) * load(factors, 0, k) + prior)
-    for k in range(0, out.shape[1] if own else 0, LANES):
-        store(out, row, k, load(own_prior, own, k) * load(factors, 2, k) + load(out, row, k))
+def _group(words: Array, at: int, end: int) -> tuple[int, int, int, int]:
+    """Four words from `at` on. The last before `end` stands in for any beyond it."""
+    last = end - 1
+    return (
+        words[min(at, last)],
+        words[min(at + 1, last)],
+        words[min(at + 2, last)],
+        words[min(at + 3, last)],
+    )
 
 
 @helper
-def _prefetch_row(weights: Array, word: int) -> None:
-    for k in range(0, weights.shape[1], LANES):
-        prefetch(weights, word, k)
+def _probabilities(topics: Topics, group: Any, coming: Any, out: Array, row: int) -> None:
+    """Write p(word | topic) for a `group` to `out`, from `row` on, and prefetch the `coming` one.
+
+    One word at a time would take twice as long.
+    """
+    weights, shared_prior, own_prior_row, own_prior, factors = topics
+    a, b, c, d = group
+    shared_a, shared_b = fill(shared_prior[a]), fill(shared_prior[b])
+    shared_c, shared_d = fill(shared_prior[c]), fill(shared_prior[d])
+    for k in range(0, out.shape[1], LANES):
+        prefetch(weights, coming[0], k)
+        prefetch(weights, coming[1], k)
+        prefetch(weights, coming[2], k)
+        prefetch(weights, coming[3], k)
+        learned, shared, least = load(factors, 0, k), load(factors, 1, k), load(factors, 3, k)
+        store(out, row, k, load(weights, a, k) * learned + (shared_a * shared + least))
+        store(out, row + 1, k, load(weights, b, k) * learned + (shared_b * shared + least))
+        store(out, row + 2, k, load(weights, c, k) * learned + (shared_c * shared + least))
+        store(out, row + 3, k, load(weights, d, k) * learned + (shared_d * shared + least))
+    for i in range(GROUP if len(own_prior) > 1 else 0):
+        own = own_prior_row[group[i]]
+        for k in range(0, out.shape[1] if own else 0, LANES):
+            added = load(own_prior, own, k) * load(factors, 2, k)
+            store(out, row + i, k, added + load(out, row + i, k))
 
 
 @kernel
 def _aligned(rows: int, width: int) -> Array:
-    """Scratch rows that start on a cache line: a load across two lines costs double."""
+    """Scratch rows that are aligned: a load across two cache lines costs double."""
     memory = np.zeros(rows * width + LANES, np.float32)
     skip = (LANES - memory.ctypes.data // 4 % LANES) % LANES
     return memory[int(skip) : int(skip) + rows * width].reshape(rows, width)
@@ -69,32 +90,35 @@ def _aligned(rows: int, width: int) -> Array:
 @kernel
 def probabilities(topics: Topics, words: Array) -> Array:
     """p(word | topic) for the given words."""
-    out = np.empty((len(words), topics.weights.shape[1]), np.float32)
-    for row in range(len(words)):
-        _probabilities(topics, words[row], out, row)
-    return out
+    n = len(words)
+    out = np.empty((n + GROUP, topics.weights.shape[1]), np.float32)
+    for row in range(0, n, GROUP):
+        _probabilities(topics, _group(words, row, n), _group(words, row + _AHEAD, n), out, row)
+    return out[:n]
 
 
 @kernel
-def top_words(topics: Topics, n_words: int, n: int) -> Array:
-    """Each topic's `n` most probable words, by insertion into sorted lists."""
+def top_words(topics: Topics, words: Array, n: int) -> Array:
+    """Each topic's `n` most probable of the `words`, by insertion into sorted lists."""
     width = topics.weights.shape[1]
     top, best = np.zeros((width, n), np.int32), np.full((n, width), -1, np.float32)
-    work = _aligned(1, width)
-    for word in range(n_words if n else 0):
-        _probabilities(topics, word, work, 0)
+    work, end = _aligned(GROUP, width), len(words)
+    for i in range(end if n else 0):
+        row = i % GROUP
+        if row == 0:
+            _probabilities(topics, _group(words, i, end), _group(words, i + _AHEAD, end), work, 0)
         for k in range(0, width, LANES):
-            if total(maximum(load(work, 0, k) - load(best, n - 1, k), fill(0))) == 0:
+            if total(maximum(load(work, row, k) - load(best, n - 1, k), fill(0))) == 0:
                 continue
             for topic in range(k, k + LANES):
                 place = n
-                while place > 0 and work[0, topic] > best[place - 1, topic]:
+                while place > 0 and work[row, topic] > best[place - 1, topic]:
                     place -= 1
                     if place + 1 < n:
                         best[place + 1, topic] = best[place, topic]
                         top[topic, place + 1] = top[topic, place]
                 if place < n:
-                    best[place, topic], top[topic, place] = work[0, topic], word
+                    best[place, topic], top[topic, place] = work[row, topic], words[i]
     return top
 
 
@@ -171,12 +195,13 @@ def infer(
             store(mix, 1, k, load(mix, 0, k))
         # The first sweep goes on while later words come from memory. The last group is filled up
         # with copies of the last word that count for nothing.
+        for j in range(length + GROUP - 1):
+            count = values[first + j] if j < length else np.float32(0)
+            entries[0, j], entries[1, j] = count, min(count, _ONE)
         for group in range(0, length, GROUP):
-            for j in range(group, group + GROUP):
-                _prefetch_row(topics.weights, words[min(first + j + _AHEAD, len(words) - 1)])
-                _probabilities(topics, words[first + min(j, length - 1)], word_topic, j)
-                count = values[first + j] if j < length else np.float32(0)
-                entries[0, j], entries[1, j] = count, min(count, _ONE)
+            at = first + group
+            own, coming = _group(words, at, first + length), _group(words, at + _AHEAD, len(words))
+            _probabilities(topics, own, coming, word_topic, group)
             _update_group(word_topic, gamma, mix, entries, group, False)
         for _ in range(sweeps - 1):
             for group in range(0, length, GROUP):
@@ -210,6 +235,13 @@ def by_word(counts: Counts, n_words: int) -> ByWord:
     return ByWord(distinct[:n_distinct], last, links)
 
 
+@helper
+def _prefetch_entry(links: Array, values: Array, norms: Array, j: int) -> None:
+    prefetch(links, j, 0)
+    prefetch(values, j)
+    prefetch(norms, j)
+
+
 @kernel
 def accumulate(
     topics: Topics, lists: ByWord, values: Array, norms: Array, mixes: Array, gain: Array,
@@ -227,57 +259,81 @@ def accumulate(
     """
     words, last, links = lists
     weights, width = topics.weights, mixes.shape[1]
-    work = _aligned(3, width)  # p(word | topic), one entry's gamma, the word's counts
-    zero, again = fill(0), learned_before[0, 0] > 0
+    word_topic = _aligned(GROUP, width)
+    work = _aligned(2, width)  # one entry's gamma, and the word's counts
+    zero, again, n = fill(0), learned_before[0, 0] > 0, len(words)
     for shard in range(part, SHARDS, n_parts):
-        for i in range(shard, len(words), SHARDS):
-            word = words[i]
-            _prefetch_row(weights, words[min(i + _AHEAD * SHARDS, len(words) - 1)])
-            _probabilities(topics, word, work, 0)
-            for k in range(0, width, LANES):
-                store(work, 2, k, zero)
-            j, count = last[word], np.float32(0)
+        i = shard * GROUP
+        while i < n:
+            word, row = words[i], i % GROUP
+            if row == 0:
+                coming = _group(words, i + SHARDS * GROUP, n)
+                _probabilities(topics, _group(words, i, n), coming, word_topic, 0)
+            _prefetch_entry(links, values, norms, last[words[min(i + SHARDS * GROUP, n - 1)]])
+            # An entry's gamma is added during the next one's loop, which saves a loop.
+            j, count, scale = last[word], np.float32(0), zero
             while j >= 0:
                 own, norm, whole = fill(min(values[j], np.float32(1))), fill(norms[j]), zero
+                before, article = links[j, 0], links[j, 1]
+                _prefetch_entry(links, values, norms, before)
                 for k in range(0, width, LANES):
-                    p = load(work, 0, k)
-                    share = p * load(mixes, links[j, 1], k) / (norm + own * p)
-                    store(work, 1, k, share)
+                    p = load(word_topic, row, k)
+                    share = p * load(mixes, article, k) / (norm + own * p)
+                    store(work, 1, k, load(work, 1, k) + scale * load(work, 0, k))
+                    store(work, 0, k, share)
                     whole = whole + share
                 scale = fill(values[j] / total(whole))
                 if again:
                     whole = zero
                     for k in range(0, width, LANES):
                         learned = load(weights, word, k) * load(topics.factors, 0, k)
-                        prior = maximum(load(work, 0, k) - learned, load(topics.factors, 3, k))
-                        its_own = scale * load(work, 1, k) * load(learned_before, 0, k)
+                        prior = maximum(
+                            load(word_topic, row, k) - learned, load(topics.factors, 3, k)
+                        )
+                        its_own = scale * load(work, 0, k) * load(learned_before, 0, k)
                         p = prior + maximum(learned - its_own, zero)
-                        share = p * load(mixes, links[j, 1], k)
-                        store(work, 1, k, share)
+                        share = p * load(mixes, article, k)
+                        store(work, 0, k, share)
                         whole = whole + share
                     scale = fill(values[j] / total(whole))
-                for k in range(0, width, LANES):
-                    store(work, 2, k, load(work, 2, k) + scale * load(work, 1, k))
                 count += values[j]
-                j = links[j, 0]
+                j = before
             occurrences[i] = count
             for k in range(0, width, LANES):
-                expected = load(work, 2, k)
+                expected = load(work, 1, k) + scale * load(work, 0, k)
+                store(work, 1, k, zero)
                 store(weights, word, k, load(weights, word, k) + expected * load(gain, 0, k))
                 store(added, shard, k, load(added, shard, k) + expected)
+            i += 1 if row < GROUP - 1 else 1 + (SHARDS - 1) * GROUP
 
 
 @kernel
 def predict(topics: Topics, counts: Counts, mixes: Array) -> Array:
     """The probability of each entry's word under its article's mix of topics."""
     indptr, words, _ = counts
-    out, work = np.empty(len(words), np.float32), _aligned(1, mixes.shape[1])
+    out, work = np.empty(len(words), np.float32), _aligned(GROUP, mixes.shape[1])
     for article in range(len(mixes)):
         for j in range(indptr[article], indptr[article + 1]):
-            _prefetch_row(topics.weights, words[min(j + _AHEAD, len(words) - 1)])
-            _probabilities(topics, words[j], work, 0)
+            row = j % GROUP
+            if row == 0:
+                coming = _group(words, j + _AHEAD, len(words))
+                _probabilities(topics, _group(words, j, len(words)), coming, work, 0)
             probability = fill(0)
             for k in range(0, mixes.shape[1], LANES):
-                probability = probability + load(work, 0, k) * load(mixes, article, k)
+                probability = probability + load(work, row, k) * load(mixes, article, k)
             out[j] = total(probability)
+    return out
+
+
+@kernel
+def product(counts: Counts, rows: Array) -> Array:
+    """A sparse matrix times a dense one with a row for each word. SciPy takes twice as long."""
+    indptr, words, values = counts
+    out = _aligned(len(indptr) - 1, rows.shape[1])
+    for article in range(len(out)):
+        for j in range(indptr[article], indptr[article + 1]):
+            word, coming, value = words[j], words[min(j + _AHEAD, len(words) - 1)], fill(values[j])
+            for k in range(0, rows.shape[1], LANES):
+                prefetch(rows, coming, k)
+                store(out, article, k, load(out, article, k) + value * load(rows, word, k))
     return out

@@ -182,7 +182,8 @@ class TopicTable:
 
     def top_words(self, n: int) -> Array:
         """Each topic's most probable words in descending order: (n_topics, min(n, n_words))."""
-        find = partial(kernels.top_words, self.view(), self.n_words, min(n, self.n_words))
+        words = np.arange(self.n_words, dtype=np.int32)
+        find = partial(kernels.top_words, self.view(), words, min(n, self.n_words))
         return self.cached(f"top {n}", find)[: self.n_topics].copy()
 
     # Changing

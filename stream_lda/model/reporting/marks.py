@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from stream_lda.model.counts import Array
+from stream_lda.model.counts import Array, Counts
 from stream_lda.model.intake.recent import RecentArticles
-from stream_lda.model.lda.inference import normalised
+from stream_lda.model.lda.inference import normalised, widened
+from stream_lda.model.lda.kernels import product
 from stream_lda.model.lda.streaming import StreamingLDA
 
 _COMPARED_WORDS = 2048  # topics are compared on the commonest words, which hold most of their mass
@@ -20,7 +21,10 @@ def topic_similarity(lda: StreamingLDA) -> Array:
     common = np.flatnonzero(frequencies >= least)  # a stable sort of all words is slow
     common = common[np.argsort(-frequencies[common], kind="stable")[:_COMPARED_WORDS]]
     roots = np.sqrt(normalised(lda.word_probabilities(common).T.copy()))
-    similarity: Array = np.einsum("ik,jk->ij", roots, roots)
+    n_topics, n_words = roots.shape
+    columns = np.tile(np.arange(n_words, dtype=np.int32), n_topics)
+    by_topic = Counts(np.arange(n_topics + 1) * n_words, columns, roots.ravel())
+    similarity = product(by_topic, widened(roots.T))[:, :n_topics]  # `@` would wake BLAS's threads
     np.fill_diagonal(similarity, 0)
     return similarity
 

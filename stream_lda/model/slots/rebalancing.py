@@ -10,8 +10,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from stream_lda.compiled.threads import one_blas_thread
 from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
 from stream_lda.model.lda.initialization import embed
@@ -39,7 +39,7 @@ def rebalance(
     if n < 2 * _FEWEST:
         return []
     by_chance = constants.SPLIT_GAIN * n / lda.n_components * (1 - n / n_articles)
-    with ThreadpoolController().limit(limits=1):  # the same result on any number of cores
+    with one_blas_thread():  # the same result on any number of cores
         clusters = _Clusters(lda.transform(sample), embed(sample, lda.n_components, random))
         free = [topic for topic in range(lda.n_components) if topic not in protected]
         splits, reused = {topic: clusters.best_split(topic) for topic in free}, list[int]()

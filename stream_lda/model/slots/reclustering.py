@@ -9,8 +9,8 @@ from collections.abc import Collection
 
 import numpy as np
 import scipy.sparse as sp
-from threadpoolctl import ThreadpoolController
 
+from stream_lda.compiled.threads import one_blas_thread
 from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
 from stream_lda.model.lda.initialization import embed
@@ -29,7 +29,7 @@ def recluster(lda: StreamingLDA, articles: Counts, protected: Collection[int]) -
     n, n_topics = articles.n_articles, lda.n_components
     if not n:
         return
-    with ThreadpoolController().limit(limits=1):  # the same result on any number of cores
+    with one_blas_thread():  # the same result on any number of cores
         points = embed(articles, n_topics, lda.random_state_)
         centres = centroids(lda.transform(articles), points)
         nearest = (points @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)

@@ -16,6 +16,8 @@ from stream_lda.model import constants
 from stream_lda.model.counts import Array, Counts
 from stream_lda.model.lda.streaming import StreamingLDA
 
+_N_CANDIDATES = 16  # each of the most bursty words starts one; a multiple of LANES
+
 
 class Subject(NamedTuple):
     """A candidate for a new topic."""
@@ -55,9 +57,8 @@ def find_subjects(
     chosen = np.zeros(n, bool)
     chosen[np.argsort(-novelty, kind="stable")[: constants.CANDIDATE_ARTICLES]] = True
     chosen &= novelty > 0
-    # Each of the first words starts one candidate, in one lane of the kernel's vectors.
-    members = np.zeros((chosen.sum(), LANES), np.float32)
-    members[:, : len(best)] = holds[chosen, :LANES]
+    members = np.zeros((chosen.sum(), _N_CANDIDATES), np.float32)
+    members[:, : len(best)] = holds[chosen, :_N_CANDIDATES]
     return _fit_candidates(lda, recent.take(chosen), members, established, n)
 
 
@@ -71,13 +72,16 @@ def _fit_candidates(
     predicted = lda.predict_words(counts, vectors) * old + seen_once
 
     words, counts = counts.capped(constants.CANDIDATE_LENGTH * length).renumbered()
-    weights = members * np.float32(3 * min_weight)
-    candidates, ratios = mixture_em(
-        counts, predicted, len(words), weights,
-        constants.CANDIDATE_SMOOTHING * length, min_weight, constants.CANDIDATE_ROUNDS,
-    )  # fmt: skip
-    gains = counts._replace(words=np.arange(len(ratios))).matrix(len(ratios)) @ np.log(ratios)
-    gains = np.maximum(gains, 0)
+    by_entry = counts._replace(words=np.arange(len(predicted))).matrix(len(predicted))
+    fitted = []
+    for some in np.hsplit(members, _N_CANDIDATES // LANES):
+        weights = some * np.float32(3 * min_weight)
+        candidates, ratios = mixture_em(
+            counts, predicted, len(words), weights,
+            constants.CANDIDATE_SMOOTHING * length, min_weight, constants.CANDIDATE_ROUNDS,
+        )  # fmt: skip
+        fitted.append((weights, candidates, np.maximum(by_entry @ np.log(ratios, out=ratios), 0)))
+    weights, candidates, gains = map(np.hstack, zip(*fitted, strict=True))
 
     subjects, taken = [], np.zeros(counts.n_articles, bool)
     for lane in np.argsort(-gains.sum(axis=0), kind="stable"):
