@@ -1,8 +1,8 @@
 """A numba type for the float32 values that the processor handles at once.
 
 The kernels loop over about a hundred topics, which is too few for numba's automatic vectoriser:
-its alias checks and remainder loops cost more than the work. Sums are taken in a fixed
-order, so results repeat.
+its alias checks and remainder loops cost more than the work. Sums are taken in a fixed order, so
+results repeat.
 """
 
 # mypy: disable-error-code="misc, untyped-decorator"

@@ -56,7 +56,7 @@ def _group(words: Array, at: int, end: int) -> tuple[int, int, int, int]:
 def _probabilities(topics: Topics, group: Any, coming: Any, out: Array, row: int) -> None:
     """Write p(word | topic) for a `group` to `out`, from `row` on, and prefetch the `coming` one.
 
-    One word at a time would take twice as long.
+    One word at a time makes inference a quarter slower.
     """
     weights, shared_prior, own_prior_row, own_prior, factors = topics
     a, b, c, d = group
@@ -327,7 +327,7 @@ def predict(topics: Topics, counts: Counts, mixes: Array) -> Array:
 
 @kernel
 def product(counts: Counts, rows: Array) -> Array:
-    """A sparse matrix times a dense one with a row for each word. SciPy takes twice as long."""
+    """A sparse matrix times a dense one with a row for each word. SciPy's is 1.8 times as slow."""
     indptr, words, values = counts
     out = _aligned(len(indptr) - 1, rows.shape[1])
     for article in range(len(out)):
