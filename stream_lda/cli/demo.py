@@ -29,8 +29,7 @@ def demo(files: tuple[Path, ...], newsgroups: bool, settings: Settings) -> None:
     """
     if files and newsgroups:
         raise click.UsageError("give FILES or --newsgroups, not both")
-    for ending in ENDINGS:
-        signal.signal(ending, _interrupt_once)
+    _await_interrupt()
 
     from stream_lda.demo.newswire import BREAKING
     from stream_lda.demo.show import run_demo
@@ -49,8 +48,23 @@ def demo(files: tuple[Path, ...], newsgroups: bool, settings: Settings) -> None:
             raise
 
 
+def _await_interrupt() -> None:
+    for ending in ENDINGS:
+        signal.signal(ending, _interrupt_once)
+
+
 def _interrupt_once(*_: object) -> None:
     """Raise KeyboardInterrupt, and ignore further signals so that the clean-up can finish."""
     for ending in ENDINGS:
         signal.signal(ending, signal.SIG_IGN)
+    sys.unraisablehook = _on_failed_finalizer
     raise KeyboardInterrupt
+
+
+def _on_failed_finalizer(failure: sys.UnraisableHookArgs) -> None:
+    """Print no traceback for an object that the interrupt left half built.
+
+    If the interrupt itself struck a finalizer, Python has dropped it, so listen for the next.
+    """
+    if failure.exc_type is KeyboardInterrupt:
+        _await_interrupt()

@@ -116,3 +116,33 @@ def test_newsgroup_posts_become_articles_and_a_failed_download_is_explained(monk
     monkeypatch.setattr(loader, offline)
     with pytest.raises(StreamLDAError, match=r"could not download.*no network"):
         newsgroup_posts()
+
+
+INTERRUPTED = """
+import signal
+from stream_lda.cli.demo import _await_interrupt
+
+class Finalizing:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+class HalfBuilt:
+    def __init__(self):
+        signal.raise_signal(signal.SIGINT)
+        self.file = None
+
+    def __del__(self):
+        self.file
+
+_await_interrupt()
+Finalizing()
+try:
+    HalfBuilt()
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+def test_ctrl_c_in_a_constructor_or_a_finalizer_prints_nothing_and_still_ends_the_demo():
+    ended = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
+    assert (ended.stdout, ended.stderr) == ("interrupted\n", "")
