@@ -29,7 +29,7 @@ def demo(files: tuple[Path, ...], newsgroups: bool, settings: Settings) -> None:
     """
     if files and newsgroups:
         raise click.UsageError("give FILES or --newsgroups, not both")
-    _await_interrupt()
+    _listen_for_interrupt()
 
     from stream_lda.demo.newswire import BREAKING
     from stream_lda.demo.show import run_demo
@@ -48,7 +48,7 @@ def demo(files: tuple[Path, ...], newsgroups: bool, settings: Settings) -> None:
             raise
 
 
-def _await_interrupt() -> None:
+def _listen_for_interrupt() -> None:
     for ending in ENDINGS:
         signal.signal(ending, _interrupt_once)
 
@@ -67,4 +67,4 @@ def _on_failed_finalizer(failure: sys.UnraisableHookArgs) -> None:
     If the interrupt itself struck a finalizer, Python has dropped it, so listen for the next.
     """
     if failure.exc_type is KeyboardInterrupt:
-        _await_interrupt()
+        _listen_for_interrupt()

@@ -52,6 +52,7 @@ class Hold(msgspec.Struct, frozen=True):
     def bag(self) -> Bags:
         """The word counts, which can be scored but not spelled."""
         keys = np.frombuffer(self.keys, "<u8").astype(np.uint64)
+        # A hold that was stored without the Bloom filter of its numbers gets an empty one.
         numbers = self.number_hashes.ljust(4 * N_NUMBER_HASHES, b"\0")
         return Bags(
             indptr=np.array([0, len(keys)], np.int64),

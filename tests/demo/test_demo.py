@@ -120,7 +120,7 @@ def test_newsgroup_posts_become_articles_and_a_failed_download_is_explained(monk
 
 INTERRUPTED = """
 import signal
-from stream_lda.cli.demo import _await_interrupt
+from stream_lda.cli.demo import _listen_for_interrupt
 
 class Finalizing:
     def __del__(self):
@@ -134,7 +134,7 @@ class HalfBuilt:
     def __del__(self):
         self.file
 
-_await_interrupt()
+_listen_for_interrupt()
 Finalizing()
 try:
     HalfBuilt()
